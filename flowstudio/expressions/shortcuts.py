@@ -1,0 +1,162 @@
+"""Closures specialised for the commonest shapes: a path, and a path against a constant.
+
+Each handles only operands for which Python's result is JavaScript's, and leaves the rest to the general rule.
+"""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from .errors import Fault, unknown
+from .library import GLOBAL_NAMES
+from .literals import CONSTANTS
+from .numeric import MAX_SAFE
+from .operators import BINARY, ORDERINGS, Binary
+from .syntax import Node, static_key
+from .values import UNDEFINED, Code, member
+
+_EQUALITIES: dict[str, Binary] = {
+    "===": operator.eq,
+    "==": operator.eq,
+    "!==": operator.ne,
+    "!=": operator.ne,
+}
+_PYTHON_SPELLINGS = {"None": "null"}
+
+
+def split_path(node: Node) -> tuple[Node, tuple[str | int, ...], tuple[Node, ...]]:
+    """An access as its base, the keys known beforehand if the base is a name, and the steps after them."""
+    if node.kind != "access":
+        return node, (), ()
+    base, keys = node.children[0], []
+    if base.kind in ("root", "parameter"):
+        for step in node.children[1:]:
+            if (key := static_key(step)) is None:
+                break
+            keys.append(key)
+    return base, tuple(keys), node.children[1 + len(keys) :]
+
+
+def unknown_root(root: Node, roots: Iterable[Any]) -> Fault:
+    if root.kind == "parameter":
+        return Fault("A parameter is read before it has a value", root.extent)
+    spelling = _PYTHON_SPELLINGS.get(root.value, root.value).lower()
+    builtin = [name for name in (*CONSTANTS, *GLOBAL_NAMES) if name.lower() == spelling]
+    if builtin:
+        return Fault(f"Unknown root '{root.value}'. Did you mean '{builtin[0]}'?", root.extent)
+    return unknown("root", root.value, [name for name in roots if type(name) is str], root.extent)
+
+
+def path_reader(root: Node, keys: tuple[str | int, ...]) -> Code:
+    name = root.value
+
+    def read(scope: Any) -> Any:
+        try:
+            value = scope[name]
+        except KeyError:
+            raise unknown_root(root, scope) from None
+        for key in keys:
+            value = (
+                value.get(key, UNDEFINED) if type(value) is dict and type(key) is str else member(value, key)
+            )
+        return value
+
+    if not 1 <= len(keys) <= 3 or not all(type(key) is str for key in keys):
+        return read
+    first, second, third = (*keys, "", "")[:3]
+
+    def read_one(scope: Any) -> Any:
+        try:
+            value = scope[name]
+        except KeyError:
+            return read(scope)
+        return value.get(first, UNDEFINED) if type(value) is dict else member(value, first)
+
+    def read_two(scope: Any) -> Any:
+        try:
+            value = scope[name]
+        except KeyError:
+            return read(scope)
+        value = value.get(first, UNDEFINED) if type(value) is dict else member(value, first)
+        return value.get(second, UNDEFINED) if type(value) is dict else member(value, second)
+
+    def read_three(scope: Any) -> Any:
+        try:
+            value = scope[name]
+        except KeyError:
+            return read(scope)
+        value = value.get(first, UNDEFINED) if type(value) is dict else member(value, first)
+        value = value.get(second, UNDEFINED) if type(value) is dict else member(value, second)
+        return value.get(third, UNDEFINED) if type(value) is dict else member(value, third)
+
+    return (read_one, read_two, read_three)[len(keys) - 1]
+
+
+def _integer_rule(symbol: str, constant: Any) -> tuple[Binary, int, int] | None:
+    """Python's own operator, and the range of integers on the left for which it gives the right answer."""
+    if type(constant) is not int or not 0 <= constant <= MAX_SAFE:
+        return None
+    if test := ORDERINGS.get(symbol) or _EQUALITIES.get(symbol):
+        return test, -MAX_SAFE, MAX_SAFE
+    if symbol in ("+", "-"):
+        return operator.add if symbol == "+" else operator.sub, constant - MAX_SAFE, MAX_SAFE - constant
+    if symbol == "*" and constant:
+        return operator.mul, -(MAX_SAFE // constant), MAX_SAFE // constant
+    return (operator.mod, 0, MAX_SAFE) if symbol == "%" and constant else None
+
+
+def against_constant(node: Node, left: Code) -> Code | None:
+    if node.children[1].kind != "constant":
+        return None
+    symbol, constant = node.value[0], node.children[1].value
+    general = BINARY[symbol]
+    test = ORDERINGS.get(symbol) or _EQUALITIES.get(symbol)
+
+    if test and type(constant) in (int, float):
+
+        def compare_number(scope: Any) -> Any:
+            value = left(scope)
+            if type(value) is int or type(value) is float:
+                return test(value, constant)
+            return general(value, constant)
+
+        return compare_number
+    if test and type(constant) is str and symbol in _EQUALITIES:
+        return lambda scope: (test if type(value := left(scope)) is str else general)(value, constant)
+    if constant is None and symbol in ("==", "!="):
+        wanted = symbol == "=="
+        return lambda scope: ((value := left(scope)) is None or value is UNDEFINED) is wanted
+    if rule := _integer_rule(symbol, constant):
+        apply, low, high = rule
+
+        def calculate(scope: Any) -> Any:
+            value = left(scope)
+            if type(value) is int and low <= value <= high:
+                return apply(value, constant)
+            return general(value, constant)
+
+        return calculate
+    return lambda scope: general(left(scope), constant)
+
+
+def counter(tree: Node, general: Code) -> Code:
+    """A whole expression such as `vars.n + 1` or `vars.n < 10` in one call, since loops run these most."""
+    if tree.kind != "binary" or len(tree.children) != 2 or tree.children[1].kind != "constant":
+        return general
+    root, keys, rest = split_path(tree.children[0])
+    constant = tree.children[1].value
+    rule = _integer_rule(tree.value[0], constant)
+    if not rule or root.kind != "root" or rest or len(keys) != 1 or type(keys[0]) is not str:
+        return general
+    name, key, (apply, low, high) = root.value, keys[0], rule
+
+    def run(scope: Any) -> Any:
+        try:
+            holder = scope[name]
+            if type(holder) is dict and type(value := holder[key]) is int and low <= value <= high:
+                return apply(value, constant)
+        except KeyError:
+            pass
+        return general(scope)
+
+    return run
