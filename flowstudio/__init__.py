@@ -1,1 +1,7 @@
 """Flow Studio."""
+
+import importlib
+
+from flowstudio.graph.catalog import CATALOG
+
+CATALOG.load_later(lambda: importlib.import_module("flowstudio.blocks").load_blocks())

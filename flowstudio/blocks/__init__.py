@@ -1,0 +1,10 @@
+"""The built-in action blocks, one module a family."""
+
+import importlib
+
+FAMILIES = ("basics",)
+
+
+def load_blocks() -> None:
+    for family in FAMILIES:
+        importlib.import_module(f"{__name__}.{family}")

@@ -1,0 +1,1 @@
+"""Blocks that log, wait and fail."""
