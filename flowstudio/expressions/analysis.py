@@ -8,9 +8,9 @@ from .errors import FAULTS, ExpressionError, public_error
 from .lexer import is_name
 from .limits import CACHE_SIZE
 from .literals import quote
-from .parser import parse_trees
 from .shortcuts import split_path, unknown_root
-from .syntax import Node, static_key, walk
+from .sources import parse_trees
+from .syntax import Node, walk
 from .values import UNDEFINED, Scope, member
 
 Path = tuple[str | int, ...]
@@ -81,14 +81,22 @@ def _respelled(source: str, step: Node, name: str) -> tuple[int, int, str]:
     return step.extent[0], end, ("?." if step.value == "?." else "") + f"[{quote(name)}]"
 
 
+def _is_shorthand(source: str, template: bool, root: Node) -> bool:
+    nodes = (node for tree in parse_trees(source, template) for node in walk(tree))
+    return any(node.kind == "pair" and node.extent == root.extent for node in nodes)
+
+
 def rename_reference(source: str, old: tuple[str, ...], new_name: str, template: bool = False) -> str:
     """Gives the last segment of `old` a new name wherever that path is read. All other text is kept."""
     edits = []
     for path, nodes in _paths(source, template):
         if tuple(map(str, path[: len(old)])) == tuple(old):
             step = nodes[len(old) - 1]
-            is_root = static_key(step) is None
-            edits.append((*step.extent, new_name) if is_root else _respelled(source, step, new_name))
+            if step.kind == "member":
+                edits.append(_respelled(source, step, new_name))
+            else:
+                key = f"{step.value}: " if _is_shorthand(source, template, step) else ""
+                edits.append((*step.extent, key + new_name))
     for start, end, text in sorted(edits, reverse=True):
         source = source[:start] + text + source[end:]
     return source

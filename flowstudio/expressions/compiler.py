@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import shortcuts
+from . import callbacks, shortcuts
 from .arrays import extend
 from .errors import Fault
 from .library import FUNCTIONS, METHODS
 from .limits import check_array
 from .operators import BINARY, UNARY
-from .syntax import Node, walk
+from .syntax import Node
 from .values import (
     KINDS,
     UNDEFINED,
     Array,
-    Callback,
     Code,
     Object,
     concatenate,
@@ -29,8 +28,6 @@ from .values import (
 
 # A step of an access chain takes the value so far and the scope.
 Step = Callable[[Any, Any], Any]
-# A callback costs one unit a call, and one more for each this many nodes, so a long body is not free.
-_NODES_PER_UNIT = 16
 
 
 def build(node: Node) -> Code:
@@ -227,97 +224,6 @@ def _call(node: Node) -> Code:
     return call
 
 
-def _function(node: Node) -> Code:
-    callback = Callback(FUNCTIONS[node.value], 1)
-    return lambda scope: callback
-
-
-def _binder(node: Node) -> Step:
-    """Stores a value, or the parts that a pattern picks from it, in the parameters' slots."""
-    if node.kind == "parameter":
-        return lambda value, frame: frame.__setitem__(node.value, value)
-    if node.kind == "hole":
-        return lambda value, frame: None
-    if node.kind == "spread":
-        return _binder(node.children[0])
-    if node.kind == "default":
-        bind, fallback = _binder(node.children[0]), build(node.children[1])
-        return lambda value, frame: bind(fallback(frame) if value is UNDEFINED else value, frame)
-    return _array_binder(node) if node.kind == "array" else _object_binder(node)
-
-
-def _array_binder(node: Node) -> Step:
-    targets = [(child.kind == "spread", _binder(child)) for child in node.children]
-
-    def bind_items(value: Any, frame: Any) -> None:
-        items = () if value is None or value is UNDEFINED else iterable(value)
-        for index, (is_rest, bind) in enumerate(targets):
-            if is_rest:
-                extend(rest := Array(), items[index:])
-                bind(rest, frame)
-            else:
-                bind(items[index] if index < len(items) else UNDEFINED, frame)
-
-    return bind_items
-
-
-def _object_binder(node: Node) -> Step:
-    targets = [
-        (_key(child.children[0]) if child.kind == "pair" else None, _binder(child.children[-1]))
-        for child in node.children
-    ]
-
-    def bind_members(value: Any, frame: Any) -> None:
-        taken = []
-        for key, bind in targets:
-            if key is None:
-                bind(Object({k: v for k, v in entries(value).items() if k not in taken}), frame)
-            else:
-                taken.append(key(frame))
-                bind(member(value, taken[-1]), frame)
-
-    return bind_members
-
-
-def _arrow(node: Node) -> Code:
-    pattern, body = node.children[0], build(node.children[1])
-    cost = 1 + sum(part.kind != "member" for part in walk(node)) // _NODES_PER_UNIT
-    simple = all(child.kind == "parameter" for child in pattern.children)
-    slots = [child.value for child in pattern.children] if simple else []
-    bind = _binder(pattern)
-
-    # Each parameter has a slot of its own and functions cannot recurse, so one frame serves every call.
-    def unary(scope: Any) -> Callback:
-        frame, slot = {**scope}, slots[0]
-
-        def call(first: Any, _index: Any = None, _items: Any = None, *_: Any) -> Any:
-            frame[slot] = first
-            return body(frame)
-
-        return Callback(call, cost)
-
-    def binary(scope: Any) -> Callback:
-        frame, (first_slot, second_slot) = {**scope}, slots
-
-        def call(first: Any, second: Any, _index: Any = None, _items: Any = None, *_: Any) -> Any:
-            frame[first_slot] = first
-            frame[second_slot] = second
-            return body(frame)
-
-        return Callback(call, cost)
-
-    def general(scope: Any) -> Callback:
-        frame = {**scope}
-
-        def call(*arguments: Any) -> Any:
-            bind(arguments, frame)
-            return body(frame)
-
-        return Callback(call, cost)
-
-    return {1: unary, 2: binary}.get(len(slots), general)
-
-
 _BUILDERS: dict[str, Callable[[Node], Code]] = {
     "constant": _constant,
     "root": lambda node: shortcuts.path_reader(node, ()),
@@ -331,6 +237,6 @@ _BUILDERS: dict[str, Callable[[Node], Code]] = {
     "conditional": _conditional,
     "access": _access,
     "call": _call,
-    "function": _function,
-    "arrow": _arrow,
+    "function": callbacks.function,
+    "arrow": lambda node: callbacks.arrow(node, build),
 }

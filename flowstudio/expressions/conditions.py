@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .errors import FAULTS
 from .lexer import Token, tokenize
-from .parser import parse_expression
+from .sources import parse_expression
 from .syntax import Node
 
 

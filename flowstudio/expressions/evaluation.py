@@ -10,7 +10,7 @@ from .errors import FAULTS, public_error
 from .json_text import display
 from .limits import CACHE_SIZE, MAX_WORK, check_string, meter
 from .operators import COMPARISONS
-from .parser import parse_expression, parse_template
+from .sources import parse_expression, parse_template
 from .syntax import Node
 from .values import Scope, export, strictly_equal, truthy
 

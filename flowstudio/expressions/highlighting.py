@@ -7,7 +7,7 @@ from .lexer import Token, tokenize
 from .library import GLOBAL_NAMES
 from .limits import MAX_SOURCE
 from .literals import CONSTANTS
-from .parser import template_tokens
+from .sources import template_tokens
 
 
 class Span(NamedTuple):

@@ -6,7 +6,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from .errors import Fault
-from .limits import ITEMS_PER_UNIT, allow_string, check_array, check_string, spend
+from .limits import allow_string, check_array, check_string, spend
 from .numeric import INFINITY, exact_integer, narrow, print_number
 from .values import (
     KINDS,
@@ -17,6 +17,7 @@ from .values import (
     entries,
     export,
     kind_of,
+    scanned,
     to_integer,
     to_string,
 )
@@ -103,8 +104,8 @@ _DECODER = json.JSONDecoder(
 
 
 def parse(source: Any = UNDEFINED, reviver: Any = UNDEFINED, *_: Any) -> Any:
-    text = to_string(source)
-    spend(len(text) // (4 * ITEMS_PER_UNIT))
+    text = scanned(source)
+    spend(text.count(",") + text.count("["))
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -130,6 +131,8 @@ def _adopt(key: str | int, value: Any, reviver: Callback | None) -> Any:
 def display(value: Any) -> str:
     if type(value) is str:
         return value
+    if type(value) is int or type(value) is float:
+        return print_number(value)
     if value is None or value is UNDEFINED:
         return ""
     if kind_of(value) in ("array", "object"):

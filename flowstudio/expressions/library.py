@@ -62,6 +62,7 @@ def _sqrt(value: Any = UNDEFINED, *_: Any) -> float:
 
 def _extreme(choose: Function, of_nothing: float) -> Function:
     def apply(*values: Any) -> Any:
+        spend(len(values) // 2)
         numbers = [to_number(value) for value in values]
         if any(number != number for number in numbers):
             return NAN

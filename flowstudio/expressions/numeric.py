@@ -35,6 +35,12 @@ def exact_integer(digits: str) -> float:
     return int(digits) if rounded and len(digits) < 400 and math.isfinite(rounded) else narrow(rounded)
 
 
+def prints_as(first: float, second: float) -> bool:
+    """Whether an integer and a double beyond 2^53 have the same digits, as 2 ** 64 and
+    18446744073709552000 do. They count as equal, or a number would differ from its own printed form."""
+    return abs(first) > MAX_SAFE and print_number(first) == print_number(second)
+
+
 def read_number(text: str) -> float:
     text = text.strip(WHITESPACE)
     if _DECIMAL.fullmatch(text):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .limits import allow_string
-from .numeric import INFINITY, MAX_SAFE, NAN, WHITESPACE, double, exact_integer, narrow
+from .numeric import INFINITY, MAX_SAFE, NAN, WHITESPACE, double, exact_integer, narrow, prints_as
 from .values import (
     PRIMITIVES,
     kind_of,
@@ -22,7 +22,9 @@ Binary = Callable[[Any, Any], Any]
 
 
 def to_double(value: Any) -> float:
-    return value if type(value) is float else double(to_number(value))
+    if type(value) is float:
+        return value
+    return double(value if type(value) is int else to_number(value))
 
 
 def to_uint32(value: Any) -> int:
@@ -31,12 +33,14 @@ def to_uint32(value: Any) -> int:
 
 
 def add(left: Any, right: Any) -> Any:
-    if type(left) is not str or type(right) is not str:
-        if type(left) is int and type(right) is int:
-            if abs(left) + abs(right) <= MAX_SAFE:
-                return left + right
-        elif type(left) is float and type(right) is float:
-            return left + right
+    left_type, right_type = type(left), type(right)
+    if left_type is int and right_type is int and abs(left) + abs(right) <= MAX_SAFE:
+        return left + right
+    if (left_type is float or left_type is int) and (right_type is float or right_type is int):
+        return (left if left_type is float else double(left)) + (
+            right if right_type is float else double(right)
+        )
+    if left_type is not str or right_type is not str:
         left, right = to_primitive(left), to_primitive(right)
         if not isinstance(left, str) and not isinstance(right, str):
             return to_double(left) + to_double(right)
@@ -112,6 +116,8 @@ def _as_numbers(left: Any, right: Any) -> tuple[float, float]:
 def _ordering(test: Binary) -> Binary:
     def compare(left: Any, right: Any) -> Any:
         if (type(left) is int or type(left) is float) and (type(right) is int or type(right) is float):
+            if type(left) is not type(right) and prints_as(left, right):
+                return test(0, 0)
             return test(left, right)
         left, right = to_primitive(left), to_primitive(right)
         if isinstance(left, str) and isinstance(right, str):
@@ -119,7 +125,7 @@ def _ordering(test: Binary) -> Binary:
             if left.isascii() or right.isascii():
                 return test(left, right)
             return test(sort_key(left), sort_key(right))
-        return test(*_as_numbers(left, right))
+        return compare(*_as_numbers(left, right))
 
     return compare
 
@@ -135,8 +141,7 @@ def loosely_equal(left: Any, right: Any) -> bool:
         if left_kind not in PRIMITIVES and right_kind not in PRIMITIVES:
             return False
         return loosely_equal(to_primitive(left), to_primitive(right))
-    first, second = _as_numbers(left, right)
-    return first == second
+    return strictly_equal(*_as_numbers(left, right))
 
 
 ORDERINGS: dict[str, Binary] = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -1,22 +1,34 @@
-"""A Pratt parser for expressions, and the splitting of templates."""
+"""A Pratt parser for expressions."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from .cursor import Cursor
 from .errors import Fault, unknown
-from .lexer import Token, tokenize
+from .lexer import Token
 from .library import CALLBACK_POSITIONS, FUNCTIONS, GLOBAL_NAMES, METHODS
-from .limits import CACHE_SIZE, MAX_SOURCE
 from .literals import CONSTANTS, number_value, string_value
 from .regexp_syntax import translate
 from .syntax import Node, static_key
 from .values import BLOCKED_KEYS, RegExp, blocked, to_string
 
 _POWERS = {
-    **{"??": 1, "||": 1, "&&": 2, "==": 3, "!=": 3, "===": 3, "!==": 3},
-    **{"<": 4, "<=": 4, ">": 4, ">=": 4, "+": 5, "-": 5, "*": 6, "/": 6, "%": 6},
+    "??": 1,
+    "||": 1,
+    "&&": 2,
+    "==": 3,
+    "!=": 3,
+    "===": 3,
+    "!==": 3,
+    "<": 4,
+    "<=": 4,
+    ">": 4,
+    ">=": 4,
+    "+": 5,
+    "-": 5,
+    "*": 6,
+    "/": 6,
+    "%": 6,
 }
 _LOGICAL = ("??", "||", "&&")
 _RESERVED = frozenset(
@@ -25,7 +37,7 @@ _RESERVED = frozenset(
 _MISPLACED_FUNCTION = "A function can only be the callback of a method such as map or filter"
 
 
-class _Parser(Cursor):
+class Parser(Cursor):
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(tokens)
         self.parameters: dict[str, int] = {}
@@ -200,7 +212,9 @@ class _Parser(Cursor):
             if self.token.kind != "template" or self.token.text[0] != "}":
                 raise self.unexpected("}")
 
-    def listed(self, closing: str, item: Callable[[], Node], spread: Callable[[], Node] | None = None) -> Any:
+    def listed(
+        self, closing: str, item: Callable[[], Node], spread: Callable[[], Node] | None = None
+    ) -> list[Node]:
         items = []
         while not self.accept(closing):
             start = self.token.start
@@ -234,7 +248,7 @@ class _Parser(Cursor):
             self.expect(":")
         return self.node("pair", None, [key, (value or self.expression)()], token.start)
 
-    def arguments(self, name: str) -> Any:
+    def arguments(self, name: str) -> list[Node]:
         self.expect("(")
         position = CALLBACK_POSITIONS.get(name)
         items = self.listed(")", self.expression if position is None else self.argument)
@@ -299,43 +313,3 @@ class _Parser(Cursor):
         body = self.expression()
         self.parameters = outer
         return self.node("arrow", None, [pattern, body], start)
-
-
-def _too_long(start: int, end: int) -> Fault:
-    return Fault(f"The expression is too long: the limit is {MAX_SOURCE:,} characters", (start, end))
-
-
-@lru_cache(maxsize=CACHE_SIZE)
-def parse_expression(source: str) -> Node:
-    if len(source) > MAX_SOURCE:
-        raise _too_long(MAX_SOURCE, len(source))
-    return _Parser(list(tokenize(source, 0, len(source), in_template=False))).whole()
-
-
-def template_tokens(source: str, opening: int) -> list[Token]:
-    """The tokens of the expression whose {{ is at `opening`."""
-    start = opening + 2
-    return list(tokenize(source, start, min(len(source), start + MAX_SOURCE + 2), in_template=True))
-
-
-@lru_cache(maxsize=CACHE_SIZE)
-def parse_template(source: str) -> tuple[str | Node, ...]:
-    """The template's literal text and expressions, in order, with no empty text."""
-    parts: list[str | Node] = []
-    position = 0
-    while (opening := source.find("{{", position)) >= 0:
-        tokens = template_tokens(source, opening)
-        closing = tokens[-1]
-        if not closing.text and closing.start < len(source):
-            raise _too_long(opening, closing.start)
-        if not closing.text and all(token.kind != "error" for token in tokens):
-            raise Fault("This {{ is not closed with }}", (opening, opening + 2))
-        parts += [source[position:opening], _Parser(tokens).whole()]
-        position = closing.end
-    return tuple(part for part in (*parts, source[position:]) if part)
-
-
-def parse_trees(source: str, template: bool) -> list[Node]:
-    if template:
-        return [part for part in parse_template(source) if not isinstance(part, str)]
-    return [parse_expression(source)]

@@ -34,33 +34,31 @@ def prepare(source: str, flags: str) -> tuple[Any, list[Capture]]:
         options = regex.VERSION0 | (regex.IGNORECASE if "i" in flags else 0)
         return regex.compile(pattern, options, cache_pattern=False), captures
     except regex.error as error:
-        raise Fault(f"Invalid regular expression: {error.msg}") from None
+        raise Fault(f"Invalid regular expression: {error}") from None
 
 
-def _matches(pattern: Any, text: str, sticky: bool) -> Iterator[Any]:
-    """After an empty match JavaScript moves on a character, where finditer would retry in place."""
-    search = pattern.match if sticky else pattern.search
-    deadline = None
+def _matches(pattern: Any, text: str, deadline: float) -> Iterator[Any]:
     position = 0
     while position <= len(text):
-        match = search(text, position, timeout=MAX_REGEX_SECONDS)
-        if match is None:
+        for match in pattern.finditer(text, position, timeout=MAX_REGEX_SECONDS):
+            yield match
+            start, end = match.span()
+            if start == end:
+                # After an empty match JavaScript moves on a character, where finditer would retry in place.
+                position = end + 1
+                break
+        else:
             return
-        yield match
-        start, end = match.span()
-        position = end + (start == end)
-        now = thread_time()
-        deadline = deadline or now + 2 * MAX_REGEX_SECONDS
-        if now > deadline:
+        if thread_time() > deadline:
             raise TimeoutError
 
 
 def _captured(match: Any, capture: Capture) -> Any:
     start, end = match.span(capture.label)
-    for label, optional in capture.repeats:
-        # JavaScript forgets a capture at each turn of a repeat, and undoes an optional turn that is empty.
+    for label in capture.repeats:
+        # JavaScript forgets a capture at each turn of a repeat.
         first, last = match.span(label)
-        if not first <= start <= end <= last or (optional and first == last):
+        if not first <= start <= end <= last:
             return UNDEFINED
     return UNDEFINED if start < 0 else match.string[start:end]
 
@@ -79,7 +77,7 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
     pattern, captures = prepare(expression.source, expression.flags)
     began = thread_time()
     try:
-        matches = islice(_matches(pattern, text, "y" in expression.flags), most or MAX_WORK + 1)
+        matches = islice(_matches(pattern, text, began + MAX_REGEX_SECONDS), most)
         result = [_found(match, captures) for match in matches]
         elapsed = thread_time() - began
         if elapsed > _SLOW_SECONDS:

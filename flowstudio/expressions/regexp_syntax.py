@@ -7,11 +7,13 @@ import re
 from typing import NamedTuple
 
 from .errors import Fault
+from .lexer import is_name
 from .limits import MAX_NESTING, MAX_SOURCE
 from .numeric import WHITESPACE
 
 # `regex` unrolls counted repeats as it compiles, so (a{9999}){9999} would fill memory.
 _MAX_UNROLLED = 100_000
+_UNBOUNDED = 2**31
 _LAST_CHARACTER = 0x10FFFF
 _NOT_LINE_END = r"[^\n\r\u2028\u2029]"
 _WORD = "[0-9A-Z_a-z]"
@@ -30,9 +32,14 @@ _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
 class Capture(NamedTuple):
     label: str
     name: str | None
-    # The label of each repeat around it, and whether that repeat may be skipped.
-    repeats: list[tuple[str, bool]]
+    repeats: list[str]  # The label of each repeat around it.
     looks_around: bool
+
+
+class _Piece(NamedTuple):
+    text: str
+    size: int = 1  # Once counted repeats are unrolled.
+    may_be_empty: bool = False
 
 
 def _invalid(reason: str) -> Fault:
@@ -80,82 +87,106 @@ class _Translator:
         self.position += 1
         return self.source[self.position - 1]
 
-    def alternatives(self) -> tuple[str, int]:
-        """The pattern up to the next closing bracket, and its size once unrolled."""
-        text, size = "", 0
-        while self.position < len(self.source) and self.source[self.position] != ")":
-            term, term_size = ("|", 0) if self.take(r"\|") else self.term()
-            text += term
-            size += term_size
-        if size > _MAX_UNROLLED:
-            raise _invalid(f"its counted repeats come to more than {_MAX_UNROLLED:,}")
-        return text, size
+    @property
+    def backwards(self) -> bool:
+        return any(opening.startswith("?<") for opening in self.open_groups)
 
-    def term(self) -> tuple[str, int]:
+    def alternatives(self) -> _Piece:
+        """The pattern up to the next closing bracket."""
+        text, size, may_be_empty = "", 1, [True]
+        while self.position < len(self.source) and self.source[self.position] != ")":
+            if self.take(r"\|"):
+                text += "|"
+                may_be_empty.append(True)
+                continue
+            term = self.term()
+            text += term.text
+            size += term.size
+            may_be_empty[-1] &= term.may_be_empty
+            if size > _MAX_UNROLLED:
+                raise _invalid(f"its counted repeats come to more than {_MAX_UNROLLED:,}")
+        return _Piece(text, size, any(may_be_empty))
+
+    def assertion(self) -> _Piece | None:
         if self.take(r"\^"):
-            return f"(?<!{_NOT_LINE_END})" if "m" in self.flags else r"\A", 1
+            return _Piece(f"(?<!{_NOT_LINE_END})" if "m" in self.flags else r"\A")
         if self.take(r"\$"):
-            return f"(?!{_NOT_LINE_END})" if "m" in self.flags else r"\Z", 1
+            return _Piece(f"(?!{_NOT_LINE_END})" if "m" in self.flags else r"\Z")
         if boundary := self.take(r"\\([bB])"):
-            return _BOUNDARIES[boundary[1]], 1
-        if look := self.take(r"\((\?<[=!]|\?[=!])" if self.strict else r"\((\?<[=!])"):
-            return self.group(look[1])
+            return _Piece(_BOUNDARIES[boundary[1]])
+        # Without the u flag a look-ahead may be repeated, so it counts as an atom.
+        look = self.take(r"\((\?<[=!]|\?[=!])" if self.strict else r"\((\?<[=!])")
+        return self.group(look[1]) if look else None
+
+    def term(self) -> _Piece:
+        if assertion := self.assertion():
+            return assertion._replace(may_be_empty=True)
         first_capture = len(self.captures)
-        text, size = self.atom()
+        atom = self.atom()
         repeat = self.take(r"(?:([*+?])|\{([0-9]+)(,([0-9]*))?\})(\??)")
         if not repeat:
-            return text, size
+            return atom
         if repeat[1]:
-            least, bounds = int(repeat[1] == "+"), repeat[1]
+            least, most = int(repeat[1] == "+"), 1 if repeat[1] == "?" else _UNBOUNDED
         else:
-            least = int(min(float(repeat[2]), 2**31))
-            most = float(repeat[4] or "inf") if repeat[3] else least
-            if most < least:
-                raise _invalid("the numbers in {} are out of order")
-            bounds = f"{{{least},{int(most) if most < 2**31 else ''}}}"
-        if inside := [capture for capture in self.captures[first_capture:] if not capture.looks_around]:
-            label = f"r{self.position}"
-            text = f"(?P<{label}>{text})"
-            for capture in inside:
-                capture.repeats.append((label, least == 0))
-        return text + bounds + repeat[5], max(size, 1) * (least + (least != 1 or bounds == "+"))
+            least = most = int(min(float(repeat[2]), _UNBOUNDED))
+            if repeat[3]:
+                most = int(min(float(repeat[4] or "inf"), _UNBOUNDED))
+        if most < least:
+            raise _invalid("the numbers in {} are out of order")
 
-    def atom(self) -> tuple[str, int]:
+        def bounds(low: int, high: int) -> str:
+            return f"{{{low},{high if most < _UNBOUNDED else ''}}}{repeat[5]}"
+
+        label, text = f"r{self.position}", atom.text
+        inside = [capture for capture in self.captures[first_capture:] if not capture.looks_around]
+        for capture in inside:
+            capture.repeats.append(label)
+        if inside or atom.may_be_empty:
+            text = f"(?P<{label}>{text})"
+        if atom.may_be_empty and most > least and not self.backwards:
+            # JavaScript refuses an optional turn that is empty. Only an empty one also matches at the end.
+            optional = f"(?:{text}(?!(?s:.)*+(?P={label}))){bounds(0, most - least)}"
+            text = f"{text}{{{least}}}{optional}" if least else optional
+        else:
+            text += bounds(least, most)
+        return _Piece(text, atom.size * max(1, least + (most > least)), atom.may_be_empty or not least)
+
+    def atom(self) -> _Piece:
         if self.take(r"[*+?]|\{[0-9]+(,[0-9]*)?\}"):
             raise _invalid("nothing to repeat")
         character = self.next_character("")
         if character == "(":
-            if plain := self.take(r"\?[:=!]"):
-                text, size = self.group(plain[0])
-                return f"(?:{text})", size
-            return self.capture()
+            if look := self.take(r"\?[=!]"):
+                return self.group(look[0])._replace(may_be_empty=True)
+            return self.group("?:") if self.take(r"\?:") else self.capture()
         if character == "[":
-            return self.character_class(), 1
+            return _Piece(self.character_class())
         if character == ".":
-            return "(?s:.)" if "s" in self.flags else _NOT_LINE_END, 1
+            return _Piece("(?s:.)" if "s" in self.flags else _NOT_LINE_END)
         if character == "\\":
             if reference := self.reference():
-                return reference, 1
+                return _Piece(reference, may_be_empty=True)
             escaped = self.escape(in_class=False)
-            return _literal(escaped) if isinstance(escaped, int) else f"[{escaped}]", 1
+            return _Piece(_literal(escaped) if isinstance(escaped, int) else f"[{escaped}]")
         if self.strict and character in "]{}":
             raise _invalid(f"a lone {character} needs a backslash")
-        return _literal(ord(character)), 1
+        return _Piece(_literal(ord(character)))
 
-    def group(self, opening: str) -> tuple[str, int]:
+    def group(self, opening: str) -> _Piece:
         self.open_groups.append(opening)
         if len(self.open_groups) > MAX_NESTING:
             raise _invalid(f"the nesting limit is {MAX_NESTING}")
-        text, size = self.alternatives()
+        inner = self.alternatives()
         self.next_character("a ( is not closed")
         self.open_groups.pop()
-        return f"({opening}{text})", size
+        return inner._replace(text=f"({opening}{inner.text})")
 
-    def capture(self) -> tuple[str, int]:
+    def capture(self) -> _Piece:
         name = None
         if named := self.take(r"\?<([^>]*)>"):
             name = named[1]
-            if not name.replace("$", "_").isidentifier() or self.names.count(name) > 1:
+            if not is_name(name) or self.names.count(name) > 1:
                 raise _invalid(f"the group name '{name}' is not a name, or is used twice")
         elif self.take(r"\?"):
             raise _invalid("unknown kind of group")
@@ -179,8 +210,7 @@ class _Translator:
             self.position = start
             return None
         # A group that has captured nothing matches the empty string. A look-behind runs backwards.
-        backwards = any(opening.startswith("?<") for opening in self.open_groups)
-        if number in self.closed or (backwards and number > len(self.captures)):
+        if number in self.closed or (self.backwards and number > len(self.captures)):
             return f"(?:(?(g{number})(?P=g{number})))"
         return "(?:)"
 
@@ -242,7 +272,7 @@ def translate(source: str, flags: str) -> tuple[str, list[Capture]]:
     if len(set(flags)) < len(flags) or not set(flags) <= set("dgimsuy"):
         raise _invalid(f"the flags '{flags}' are not a choice from g, i, m, s, u and y")
     translator = _Translator(source, flags)
-    text, _ = translator.alternatives()
+    text = translator.alternatives().text
     if translator.position < len(source):
         raise _invalid("a ) closes nothing")
-    return text, translator.captures
+    return rf"\G(?:{text})" if "y" in flags else text, translator.captures

@@ -112,7 +112,7 @@ def against_constant(node: Node, left: Code) -> Code | None:
     general = BINARY[symbol]
     test = ORDERINGS.get(symbol) or _EQUALITIES.get(symbol)
 
-    if test and type(constant) in (int, float):
+    if test and type(constant) in (int, float) and abs(constant) <= MAX_SAFE:
 
         def compare_number(scope: Any) -> Any:
             value = left(scope)
@@ -132,6 +132,8 @@ def against_constant(node: Node, left: Code) -> Code | None:
         def calculate(scope: Any) -> Any:
             value = left(scope)
             if type(value) is int and low <= value <= high:
+                return apply(value, constant)
+            if type(value) is float and symbol != "%":
                 return apply(value, constant)
             return general(value, constant)
 

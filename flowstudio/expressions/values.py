@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from .errors import Fault
 from .limits import CHARACTERS_PER_UNIT, allow_string, check_string, spend
-from .numeric import INFINITY, MAX_SAFE, NAN, print_number, read_number
+from .numeric import INFINITY, MAX_SAFE, NAN, print_number, prints_as, read_number
 
 Scope = Mapping[str, Any]
 # A compiled node. Inside a callback its argument also holds the parameters, under integer keys.
@@ -108,7 +108,7 @@ def truthy(value: Any) -> bool:
 def to_string(value: Any) -> str:
     if type(value) is str:
         return value
-    kind = kind_of(value)
+    kind = KINDS.get(type(value)) or kind_of(value)
     if kind == "number":
         return print_number(value)
     if kind == "boolean":
@@ -185,6 +185,8 @@ def strictly_equal(left: Any, right: Any) -> bool:
     if kind in PRIMITIVES:
         if kind == "string" and len(left) >= CHARACTERS_PER_UNIT and len(left) == len(right):
             spend(len(left) // CHARACTERS_PER_UNIT)
+        if kind == "number" and type(left) is not type(right):
+            return left == right or prints_as(left, right)
         return bool(left == right)
     if left is right:
         return True
