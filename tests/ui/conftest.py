@@ -1,0 +1,55 @@
+import asyncio
+
+import pytest
+from PySide6.QtWidgets import QWidget
+
+from flowstudio.ui.loop import PreciseLoop
+from flowstudio.ui.theme import apply_theme
+
+
+@pytest.fixture(autouse=True)
+def themed(qapp):
+    qapp.setQuitOnLastWindowClosed(False)
+    apply_theme(qapp, "light")
+
+
+@pytest.fixture
+def owner(qtbot):
+    """A parent for documents and other QObjects, deleted with the test."""
+    widget = QWidget()
+    qtbot.addWidget(widget)
+    return widget
+
+
+@pytest.fixture
+def loop(qapp, qtbot):
+    """The app's event loop, which turns whenever qtbot waits. An exception in a callback fails the test."""
+    loop = PreciseLoop(qapp, already_running=True)
+    failures = []
+    loop.set_exception_handler(lambda _, context: failures.append(context))
+    yield loop
+    tasks = asyncio.all_tasks(loop)
+    for task in tasks:
+        task.cancel()
+    try:
+        qtbot.waitUntil(lambda: all(task.done() for task in tasks))
+    finally:
+        # stop() would also tell Qt to quit, after which no later test could wait for events.
+        loop._QEventLoop__is_running = False
+        qapp.aboutToQuit.disconnect(loop._after_run_forever)
+        loop._after_run_forever()
+        asyncio._set_running_loop(None)
+        loop.close()
+    assert not failures
+
+
+@pytest.fixture
+def finish(loop, qtbot):
+    """`finish(awaitable)` returns its result, while the window stays live."""
+
+    def finish(awaitable, timeout=20_000):
+        future = asyncio.ensure_future(awaitable, loop=loop)
+        qtbot.waitUntil(future.done, timeout=timeout)
+        return future.result()
+
+    return finish
