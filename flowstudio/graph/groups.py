@@ -1,0 +1,186 @@
+"""Splices groups into their parent, so that nothing downstream knows of them."""
+
+import functools
+from collections import Counter
+from typing import NamedTuple
+
+from flowstudio.graph.configs import AssignConfig
+from flowstudio.graph.limits import MAX_GROUP_DEPTH
+from flowstudio.graph.models import AssignNode, FlowEdge, FlowGraph, FlowNode, GroupNode
+from flowstudio.graph.outlets import title_of
+from flowstudio.graph.structure import Structure, shape_of, structure_of
+from flowstudio.graph.values import remembered
+
+SEPARATOR = "::"
+_BLANK = AssignNode(id="", type="assign")
+
+
+class Outline(NamedTuple):
+    """How a graph and its groups are wired. Equal for as long as only configs and positions change."""
+
+    structure: Structure
+    groups: tuple[tuple[str, "Outline"], ...]
+
+
+class Level(NamedTuple):
+    path: tuple[str, ...]  # the ids of the groups around it
+    structure: Structure
+    after: str | None  # the full id that its terminals go on to
+
+
+@remembered
+def _groups_in(graph: FlowGraph) -> list[GroupNode]:
+    return [node for node in graph.nodes if node.type == "flow.call" and isinstance(node, GroupNode)]
+
+
+@remembered
+def outline_of(graph: FlowGraph) -> Outline:
+    return Outline(structure_of(graph), tuple((g.id, outline_of(g.config.graph)) for g in _groups_in(graph)))
+
+
+def prefix_of(path: tuple[str, ...]) -> str:
+    return "".join(node_id + SEPARATOR for node_id in path)
+
+
+@remembered
+def nodes_by_full_id(graph: FlowGraph) -> dict[str, FlowNode]:
+    """Every node that shares this graph's context: its own, and those in its groups."""
+    found = {node.id: node for node in graph.nodes}
+    for group in _groups_in(graph):
+        prefix = group.id + SEPARATOR
+        found.update({prefix + key: node for key, node in nodes_by_full_id(group.config.graph).items()})
+    return found
+
+
+def entry_problem(inner: Structure) -> str:
+    """Why a group with this graph has no single way in, as the end of a sentence; else empty."""
+    if len(inner.triggers) > 1:
+        return "it has more than one trigger"
+    if inner.entry is None and any(shape.type != "note" for shape in inner.all_shapes):
+        return "it has no single first node. Add a trigger inside it"
+    return ""
+
+
+def first_step(inner: Structure) -> str | None:
+    """The first node that a group runs; None if it is empty."""
+    return inner.targets[inner.triggers[0]].get(None) if inner.triggers else inner.entry
+
+
+class Expansion:
+    """The wiring with every group spliced in that can be. Ids are full ids."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.levels: list[Level] = []
+        self.unexpanded: dict[str, str] = {}  # with the reason
+        self.blanks: set[str] = set()  # empty groups that stay, as nodes that do nothing
+        self._ids: Counter[str] = Counter()
+        self._passes: dict[str, str | None] = {}  # where each dropped group or inner trigger hands on to
+        self._entered: set[str] = set()
+        self._place(outline, (), None, entered=True)
+        self.structure = self._splice() if outline.groups else outline.structure
+        self.repeated_ids = [node_id for node_id, count in self._ids.items() if count > 1]
+        self.reachable = self.structure.reachable | (self._entered & self._passes.keys())
+
+    def _place(self, outline: Outline, path: tuple[str, ...], after: str | None, *, entered: bool) -> None:
+        level, prefix = outline.structure, prefix_of(path)
+        self.levels.append(Level(path, level, after))
+        self._ids.update(prefix + shape.id for shape in level.all_shapes)
+        if entered:
+            self._entered.update(prefix + node_id for node_id in level.reachable)
+
+        def onward(node_id: str) -> str | None:
+            target = level.targets[node_id].get(None)
+            return prefix + target if target is not None else after if level.is_terminal(node_id) else None
+
+        if path:
+            self._passes[prefix.removesuffix(SEPARATOR)] = (
+                after if (first := first_step(level)) is None else prefix + first
+            )
+            self._passes.update({prefix + trigger: onward(trigger) for trigger in level.triggers})
+        for group_id, inner in outline.groups:
+            too_deep = f"groups nest at most {MAX_GROUP_DEPTH} deep" if len(path) >= MAX_GROUP_DEPTH else ""
+            if problem := too_deep or entry_problem(inner.structure):
+                self.unexpanded[prefix + group_id] = problem
+            else:
+                is_entered = prefix + group_id in self._entered
+                self._place(inner, (*path, group_id), onward(group_id), entered=is_entered)
+
+    def _splice(self) -> Structure:
+        shapes, edges = [], []
+        for path, level, after in self.levels:
+            prefix = prefix_of(path)
+            for shape in level.all_shapes:
+                full_id = prefix + shape.id
+                if full_id not in self._passes:
+                    shapes.append(shape._replace(id=full_id))
+                    if after is not None and level.is_terminal(shape.id):
+                        edges.append(_exit_edge(full_id, after))
+            edges.extend(
+                edge.replace(id=prefix + edge.id, source=prefix + edge.source, target=prefix + edge.target)
+                for edge in level.edges
+                if prefix + edge.source not in self._passes
+            )
+        for index, edge in enumerate(edges):  # grows while it is walked
+            edges[index] = edge.replace(target=self._resolve(edge.target, edges))
+        blank = shape_of(_BLANK)
+        return Structure([*shapes, *(blank._replace(id=node_id) for node_id in sorted(self.blanks))], edges)
+
+    def _resolve(self, target: str, edges: list[FlowEdge]) -> str:
+        """An empty group that leads nowhere stays, since an unwired case or catch means something else."""
+        seen = set()
+        while target in self._passes and target not in self.blanks:
+            seen.add(target)
+            onward = self._passes[target]
+            if onward is None or onward in seen:
+                self.blanks.add(target)
+                if onward is not None:
+                    edges.append(_exit_edge(target, onward))
+            else:
+                target = onward
+        return target
+
+    @functools.cached_property
+    def is_valid(self) -> bool:
+        """False where the spliced graph is malformed, or would hide a choice between two edges."""
+        forks = (
+            prefix_of(path) + node_id
+            for path, level, _ in self.levels
+            for node_id, wires in level.wires.items()
+            if len({edge.target for edge in wires.get(None, ())}) > 1
+        )
+        return not (
+            self.repeated_ids
+            or any(level.structure.dangling for level in self.levels)
+            or not self.reachable.isdisjoint(self.unexpanded)
+            or any(fork in self._passes and fork in self.reachable for fork in forks)
+        )
+
+
+def _exit_edge(source: str, target: str) -> FlowEdge:
+    return FlowEdge(id=f"{source}{SEPARATOR}exit", source=source, target=target)
+
+
+_expansion = functools.lru_cache(maxsize=16)(Expansion)
+
+
+@remembered
+def expansion_of(graph: FlowGraph) -> Expansion:
+    return _expansion(outline_of(graph))
+
+
+def expand_flow_calls(graph: FlowGraph) -> FlowGraph:
+    """The graph with its groups inlined as `outer::inner`, or unchanged if that would give an invalid one."""
+    if not _groups_in(graph) or not (expansion := expansion_of(graph)).is_valid:
+        return graph
+    written = nodes_by_full_id(graph)
+
+    def spliced(full_id: str) -> FlowNode:
+        node = written[full_id]
+        if full_id in expansion.blanks:
+            config = AssignConfig(label=title_of(node))
+            return _BLANK.replace(id=full_id, position=node.position, config=config)
+        return node if node.id == full_id else node.replace(id=full_id)
+
+    return graph.replace(
+        nodes=list(map(spliced, expansion.structure.shapes)), edges=expansion.structure.edges
+    )

@@ -1,0 +1,225 @@
+"""Where each outlet leads, and which body each node belongs to. One level: groups are not entered."""
+
+import functools
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, PlaceholderNode
+from flowstudio.graph.outlets import Outlet, outlets_of
+from flowstudio.graph.values import remembered
+
+FLOW_ROOTS = frozenset({"input", "steps", "vars", "run"})
+_ROOTS = {
+    (False, False): FLOW_ROOTS,
+    (True, False): FLOW_ROOTS | {"loop"},
+    (False, True): FLOW_ROOTS | {"error"},
+    (True, True): FLOW_ROOTS | {"loop", "error"},
+}
+
+
+class Body(NamedTuple):
+    owner_id: str
+    branch: str
+
+
+class Shape(NamedTuple):
+    """All that the structure depends on in a node, so most edits to a config leave it standing."""
+
+    id: str
+    type: str  # empty for a placeholder
+    outlets: tuple[Outlet, ...]
+
+
+class Crossing(NamedTuple):
+    """A route that leaves `body` for a node that belongs somewhere else."""
+
+    source: str
+    branch: str | None
+    target: str
+    body: Body
+
+
+@remembered
+def shape_of(node: FlowNode) -> Shape:
+    return Shape(node.id, "" if isinstance(node, PlaceholderNode) else node.type, outlets_of(node))
+
+
+def next_from(by_source: Mapping[str, list[FlowEdge]], node_id: str, branch: str | None) -> str | None:
+    """The target of a case, else of the default outlet, from edges alone. A run follows `routes`."""
+    edges = by_source.get(node_id, ())
+    exact = [edge.target for edge in edges if edge.branch == branch]
+    return min(exact or [edge.target for edge in edges if edge.branch is None], default=None)
+
+
+class Structure:
+    """Shared between graphs that are wired alike, and so never changed once built."""
+
+    def __init__(self, shapes: Iterable[Shape], edges: list[FlowEdge]) -> None:
+        self.all_shapes = tuple(shapes)
+        self.shapes = {shape.id: shape for shape in self.all_shapes}
+        self.edges = edges
+        self.triggers = [shape.id for shape in self.all_shapes if shape.type == "trigger"]
+        self.dangling: list[FlowEdge] = []
+        self.stale: list[FlowEdge] = []  # on an outlet that is gone, or into a note
+        # The edges that each outlet takes; more than one target is an error.
+        self.wires: dict[str, dict[str | None, list[FlowEdge]]] = {node_id: {} for node_id in self.shapes}
+        self._sort_edges()
+        # Where each outlet's edge points, whether or not that ends a body.
+        self.targets = {node_id: self._targets(shape) for node_id, shape in self.shapes.items()}
+        self.entry = min(self.triggers) if self.triggers else self._only_head()
+        self.routes: dict[str, dict[str | None, str | None]] = {
+            node_id: dict(targets.items()) for node_id, targets in self.targets.items()
+        }
+        self.bodies: dict[str, tuple[Body, ...]] = {}
+        self.crossings: list[Crossing] = []
+        self.backward: set[tuple[str, str | None]] = set()
+        self.order: list[str] = []  # reachable nodes, each before those that its forward routes lead to
+        if self.entry is not None:
+            self._claim_bodies(self.entry)
+            self._find_cycles(self.entry)
+        self.reachable = set(self.bodies)
+
+    def roots_at(self, node_id: str) -> frozenset[str]:
+        """A loose node may yet be wired anywhere, so it is allowed every root."""
+        return self._roots.get(node_id, _ROOTS[True, True])
+
+    def body_outlets(self, node_id: str) -> list[str]:
+        return [o.branch for o in self.shapes[node_id].outlets if o.role == "body" and o.branch is not None]
+
+    def is_terminal(self, node_id: str) -> bool:
+        """Whether the graph's own path ends at this node's default outlet."""
+        has_default = bool(self.shapes[node_id].outlets)
+        return has_default and self.bodies.get(node_id) == () and None not in self.targets[node_id]
+
+    def _sort_edges(self) -> None:
+        branches = {node_id: {o.branch for o in shape.outlets} for node_id, shape in self.shapes.items()}
+        adopted: dict[str, list[FlowEdge]] = {}
+        for edge in self.edges:
+            source, target = self.shapes.get(edge.source), self.shapes.get(edge.target)
+            if source is None or target is None:
+                self.dangling.append(edge)
+            elif target.type == "note":
+                self.stale.append(edge)
+            elif edge.branch in branches[source.id] or not source.type:  # a placeholder's are unknown
+                self.wires[source.id].setdefault(edge.branch, []).append(edge)
+            else:
+                self.stale.append(edge)
+                if source.outlets and all(o.role in ("default", "error") for o in source.outlets):
+                    adopted.setdefault(source.id, []).append(edge)
+        for node_id, edges in adopted.items():
+            self.wires[node_id].setdefault(None, edges)
+
+    def _targets(self, shape: Shape) -> dict[str | None, str]:
+        wired = {branch: min(e.target for e in edges) for branch, edges in self.wires[shape.id].items()}
+        if not shape.type:
+            return {branch: wired[branch] for branch in sorted(wired, key=lambda branch: branch or "")}
+        targets = {}
+        for outlet in shape.outlets:
+            if outlet.branch in wired:
+                targets[outlet.branch] = wired[outlet.branch]
+            elif outlet.role == "case" and None in wired:
+                targets[outlet.branch] = wired[None]
+        return targets
+
+    def _only_head(self) -> str | None:
+        entered = {target for targets in self.targets.values() for target in targets.values()}
+        heads = [s.id for s in self.shapes.values() if s.type != "note" and s.id not in entered]
+        return heads[0] if len(heads) == 1 else None
+
+    def _claim_bodies(self, entry: str) -> None:
+        """Outer bodies claim their nodes first, so a crossing is blamed on the edge that leaves a body."""
+        waiting: deque[tuple[Body, ...]] = deque([()])
+        while waiting:
+            place = waiting.popleft()
+            ends: set[str | None] = set()
+            if place:
+                owner = place[-1].owner_id
+                ends = (
+                    {owner} if self.shapes[owner].type == "loop" else {owner, self.targets[owner].get(None)}
+                )
+                exits: deque[tuple[str, str | None]] = deque([place[-1]])
+            else:
+                exits = deque(self._claim(entry, place, waiting))
+            while exits:
+                source, branch = exits.popleft()
+                target = self.targets[source][branch]
+                if target in ends:
+                    self.routes[source][branch] = None
+                elif target not in self.bodies:
+                    exits.extend(self._claim(target, place, waiting))
+                elif self.bodies[target] is not place:
+                    self.routes[source][branch] = None
+                    self.crossings.append(Crossing(source, branch, target, place[-1]))
+
+    def _claim(
+        self, node_id: str, place: tuple[Body, ...], waiting: deque[tuple[Body, ...]]
+    ) -> list[tuple[str, str | None]]:
+        self.bodies[node_id] = place
+        targets, own = self.targets[node_id], self.body_outlets(node_id)
+        waiting.extend((*place, Body(node_id, branch)) for branch in own if branch in targets)
+        return [(node_id, branch) for branch in targets if branch not in own]
+
+    def _find_cycles(self, entry: str) -> None:
+        is_open = {entry: True}
+        stack: list[tuple[str, Iterator[tuple[str | None, str | None]]]] = [
+            (entry, iter(self.routes[entry].items()))
+        ]
+        while stack:
+            node_id, routes = stack[-1]
+            for branch, target in routes:
+                if target is None:
+                    continue
+                if target not in is_open:
+                    is_open[target] = True
+                    stack.append((target, iter(self.routes[target].items())))
+                    break
+                if is_open[target]:
+                    self.backward.add((node_id, branch))
+            else:
+                is_open[node_id] = False
+                self.order.append(node_id)
+                stack.pop()
+        self.order.reverse()
+
+    @functools.cached_property
+    def _roots(self) -> dict[str, frozenset[str]]:
+        in_loop = self._following(
+            self.routes[node_id].get("body") for node_id in self.order if self.shapes[node_id].type == "loop"
+        )
+        after_error = self._following(
+            self.routes[node_id].get(outlet.branch)
+            for node_id in self.order
+            for outlet in self.shapes[node_id].outlets
+            if outlet.role == "error" or (outlet.branch == "catch" and self.shapes[node_id].type == "try")
+        )
+        return {node_id: _ROOTS[node_id in in_loop, node_id in after_error] for node_id in self.order}
+
+    def _following(self, starts: Iterable[str | None]) -> set[str]:
+        found: set[str] = set()
+        pending = list(starts)
+        while pending:
+            node_id = pending.pop()
+            if node_id is not None and node_id not in found:
+                found.add(node_id)
+                pending.extend(self.routes[node_id].values())
+        return found
+
+
+@dataclass(frozen=True)
+class _SameEdges:
+    """A cache key for this very list. Holding the list keeps its address from being reused."""
+
+    address: int
+    edges: list[FlowEdge] = field(compare=False)
+
+
+@functools.lru_cache(maxsize=16)
+def _structure(shapes: tuple[Shape, ...], same: _SameEdges) -> Structure:
+    return Structure(shapes, same.edges)
+
+
+@remembered
+def structure_of(graph: FlowGraph) -> Structure:
+    return _structure(tuple(map(shape_of, graph.nodes)), _SameEdges(id(graph.edges), graph.edges))
