@@ -106,8 +106,8 @@ def _unary(node: Node) -> Code:
 def _binary(node: Node) -> Code:
     first = build(node.children[0])
     if len(node.children) == 2:
-        apply, second = BINARY[node.value[0]], build(node.children[1])
-        return shortcuts.against_constant(node, first) or (lambda scope: apply(first(scope), second(scope)))
+        specialised = shortcuts.against_constant(node, first)
+        return specialised or shortcuts.between(node.value[0], first, build(node.children[1]))
     rest = [
         (BINARY[symbol], build(child)) for symbol, child in zip(node.value, node.children[1:], strict=True)
     ]

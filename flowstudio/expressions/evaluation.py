@@ -34,7 +34,9 @@ def _value_runner(source: str, tree: Node, storing: bool) -> Callable[[Scope], A
         try:
             value = code(scope)
             cls = type(value)
-            return value if cls is str or cls is bool or cls is int else export(value, storing)
+            if cls is bool or cls is str or cls is int or (cls is float and value % 1 > 0):
+                return value
+            return export(value, storing)
         except FAULTS as fault:
             raise public_error(fault, source) from None
 

@@ -6,7 +6,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from .errors import Fault
-from .limits import allow_string, check_array, check_string, spend
+from .limits import UNITS_PER_VISIT, allow_string, check_array, check_string, spend
 from .numeric import INFINITY, exact_integer, narrow, print_number
 from .values import (
     KINDS,
@@ -58,7 +58,7 @@ class _Writer:
         return to_string(value) if kind in ("boolean", "null") else "{}"
 
     def write_container(self, kind: str, value: Any, margin: str) -> str:
-        spend(len(value) + 2)
+        spend(len(value) + UNITS_PER_VISIT)
         inner = margin + self.gap
         self.length += len(inner) * len(value)
         check_string(self.length)

@@ -31,6 +31,7 @@ from .values import (
     to_integer,
     to_number,
     to_string,
+    trim,
     truthy,
 )
 
@@ -128,6 +129,7 @@ def _to_fixed(number: float, digits: Any = 0, *_: Any) -> str:
     places = to_integer(digits)
     if not 0 <= places <= 100:
         raise Fault("toFixed takes from 0 to 100 digits")
+    spend(2 + places // 4)
     return print_fixed(number, places)
 
 
@@ -145,8 +147,8 @@ FUNCTIONS: dict[str, Function] = {
     "Number": lambda value=0, *_: to_number(value),
     "String": lambda value="", *_: to_string(value),
     "Boolean": lambda value=False, *_: truthy(value),
-    "parseInt": lambda value=UNDEFINED, radix=0, *_: read_leading_integer(scanned(value), to_uint32(radix)),
-    "parseFloat": lambda value=UNDEFINED, *_: read_leading_float(scanned(value)),
+    "parseInt": lambda value=UNDEFINED, radix=0, *_: read_leading_integer(trim(value), to_uint32(radix)),
+    "parseFloat": lambda value=UNDEFINED, *_: read_leading_float(trim(value)),
     "encodeURIComponent": _encode_uri_component,
     "decodeURIComponent": _decode_uri_component,
     "Math.abs": lambda value=UNDEFINED, *_: abs(to_double(value)),
@@ -176,7 +178,7 @@ _BY_KIND: dict[str, dict[str, Function]] = {
     "string": strings.METHODS,
     "array": arrays.METHODS,
     "number": {"toFixed": _to_fixed, "toString": _number_to_string},
-    "regexp": {"test": lambda pattern, text=UNDEFINED, *_: bool(regexp.find(pattern, to_string(text), 1))},
+    "regexp": {"test": lambda pattern, text=UNDEFINED, *_: regexp.matches(pattern, to_string(text))},
 }
 # By name, then by the kind of the receiver.
 METHODS: dict[str, dict[str, Function]] = {

@@ -15,6 +15,8 @@ CACHE_SIZE = 4096  # A service fed ever new expressions would keep them all.
 # A unit of work is about one callback. Bulk operations run in C, so they get this much for one unit.
 CHARACTERS_PER_UNIT = 256
 ITEMS_PER_UNIT = 8
+# What a walk pays to enter an array or object, besides a unit an item.
+UNITS_PER_VISIT = 3
 
 
 class _Meter(threading.local):

@@ -1,4 +1,4 @@
-"""JavaScript's numbers on Python's int and float: reading, printing and rounding."""
+"""JavaScript's numbers on Python's int and float: printing, and reading from trimmed text."""
 
 import math
 import re
@@ -42,7 +42,6 @@ def prints_as(first: float, second: float) -> bool:
 
 
 def read_number(text: str) -> float:
-    text = text.strip(WHITESPACE)
     if _DECIMAL.fullmatch(text):
         return narrow(float(text))
     if _PREFIXED.fullmatch(text):
@@ -51,12 +50,11 @@ def read_number(text: str) -> float:
 
 
 def read_leading_float(text: str) -> float:
-    found = _DECIMAL.match(text.lstrip(WHITESPACE))
+    found = _DECIMAL.match(text)
     return narrow(float(found[0])) if found else NAN
 
 
 def read_leading_integer(text: str, radix: int) -> float:
-    text = text.lstrip(WHITESPACE)
     sign = -1.0 if text.startswith("-") else 1.0
     if text.startswith(("-", "+")):
         text = text[1:]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .limits import allow_string
-from .numeric import INFINITY, MAX_SAFE, NAN, WHITESPACE, double, exact_integer, narrow, prints_as
+from .numeric import INFINITY, MAX_SAFE, NAN, double, exact_integer, narrow, prints_as
 from .values import (
     PRIMITIVES,
     kind_of,
@@ -15,6 +15,7 @@ from .values import (
     to_number,
     to_primitive,
     to_string,
+    trim,
     truthy,
 )
 
@@ -33,14 +34,11 @@ def to_uint32(value: Any) -> int:
 
 
 def add(left: Any, right: Any) -> Any:
-    left_type, right_type = type(left), type(right)
-    if left_type is int and right_type is int and abs(left) + abs(right) <= MAX_SAFE:
+    if type(left) is int and type(right) is int and abs(left) + abs(right) <= MAX_SAFE:
         return left + right
-    if (left_type is float or left_type is int) and (right_type is float or right_type is int):
-        return (left if left_type is float else double(left)) + (
-            right if right_type is float else double(right)
-        )
-    if left_type is not str or right_type is not str:
+    if type(left) is not str or type(right) is not str:
+        if type(left) is float and type(right) is float:
+            return left + right
         left, right = to_primitive(left), to_primitive(right)
         if not isinstance(left, str) and not isinstance(right, str):
             return to_double(left) + to_double(right)
@@ -105,7 +103,7 @@ def _as_numbers(left: Any, right: Any) -> tuple[float, float]:
     def convert(value: Any, other: Any) -> float:
         # Against a long id, text keeps its digits too, or neighbouring ids would compare as equal.
         if type(value) is str and type(other) is int and abs(other) > MAX_SAFE:
-            text = scanned(value).strip(WHITESPACE)
+            text = trim(value)
             if text.isascii() and text.removeprefix("-").isdigit():
                 return exact_integer(text)
         return to_number(value)

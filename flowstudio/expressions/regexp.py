@@ -1,20 +1,22 @@
 """Running regular expressions, within a time limit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from time import thread_time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .errors import Fault
-from .limits import CHARACTERS_PER_UNIT, MAX_REGEX_SECONDS, MAX_WORK, meter, spend
-from .regexp_syntax import Capture, translate
+from .limits import CHARACTERS_PER_UNIT, MAX_REGEX_SECONDS, MAX_STRING, MAX_WORK, allow_string, meter, spend
+from .regexp_syntax import Capture, Translation, translate
 from .values import UNDEFINED, Object, RegExp
 
 # Slow searches are charged as work, or a callback could run one just under the limit for every item.
 _UNITS_PER_SECOND = MAX_WORK / (2 * MAX_REGEX_SECONDS)
 _SLOW_SECONDS = 0.0001
-_UNITS_PER_SEARCH = 4
+_UNITS_PER_SEARCH = 6
+_UNITS_PER_MATCH = 3
+_Result = TypeVar("_Result")
 
 
 class Found(NamedTuple):
@@ -24,17 +26,34 @@ class Found(NamedTuple):
     groups: Any
 
 
-@lru_cache(maxsize=256)
-def prepare(source: str, flags: str) -> tuple[Any, list[Capture]]:
+# A compiled pattern can take megabytes.
+@lru_cache(maxsize=128)
+def _prepare(source: str, flags: str) -> tuple[Any, Translation]:
     import regex
 
-    pattern, captures = translate(source, flags)
-    spend(len(pattern) * 10)
+    translation = translate(source, flags)
+    spend(10 * (len(translation.pattern) + translation.size))
     try:
         options = regex.VERSION0 | (regex.IGNORECASE if "i" in flags else 0)
-        return regex.compile(pattern, options, cache_pattern=False), captures
+        return regex.compile(translation.pattern, options, cache_pattern=False), translation
     except regex.error as error:
         raise Fault(f"Invalid regular expression: {error}") from None
+
+
+def _timed(search: Callable[[float], _Result]) -> _Result:
+    """Runs a search, which is given its deadline, and charges for it."""
+    began = thread_time()
+    try:
+        result = search(began + MAX_REGEX_SECONDS)
+        elapsed = thread_time() - began
+        if elapsed > _SLOW_SECONDS:
+            meter.left -= int(elapsed * _UNITS_PER_SECOND)
+            if meter.left < 0:
+                raise TimeoutError
+    except (TimeoutError, MemoryError):
+        raise Fault("The regular expression runs too long") from None
+    spend(_UNITS_PER_SEARCH)
+    return result
 
 
 def _matches(pattern: Any, text: str, deadline: float) -> Iterator[Any]:
@@ -74,17 +93,34 @@ def _found(match: Any, captures: list[Capture]) -> Found:
 
 
 def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
-    pattern, captures = prepare(expression.source, expression.flags)
-    began = thread_time()
-    try:
-        matches = islice(_matches(pattern, text, began + MAX_REGEX_SECONDS), most)
-        result = [_found(match, captures) for match in matches]
-        elapsed = thread_time() - began
-        if elapsed > _SLOW_SECONDS:
-            meter.left -= int(elapsed * _UNITS_PER_SECOND)
-            if meter.left < 0:
-                raise TimeoutError
-    except (TimeoutError, MemoryError):
-        raise Fault("The regular expression runs too long") from None
-    spend(_UNITS_PER_SEARCH + len(result))
+    pattern, translation = _prepare(expression.source, expression.flags)
+
+    affordable = meter.left // _UNITS_PER_MATCH + 1
+
+    def search(deadline: float) -> list[Any]:
+        if translation.may_be_empty:
+            every = _matches(pattern, text, deadline)
+        else:
+            every = pattern.finditer(text, timeout=MAX_REGEX_SECONDS)
+        return list(islice(every, min(most or affordable, affordable)))
+
+    result = _timed(search)
+    spend(len(result) * _UNITS_PER_MATCH)
+    return [_found(match, translation.captures) for match in result]
+
+
+def matches(expression: RegExp, text: str) -> bool:
+    pattern, _ = _prepare(expression.source, expression.flags)
+    return _timed(lambda _: pattern.search(text, timeout=MAX_REGEX_SECONDS) is not None)
+
+
+def substitute(expression: RegExp, text: str, plain: str) -> str | None:
+    """Replaces matches with fixed text in one pass. None if the result could differ from
+    JavaScript's, which happens around empty matches, or be too long."""
+    pattern, translation = _prepare(expression.source, expression.flags)
+    if translation.may_be_empty or len(text) * len(plain) > MAX_STRING:
+        return None
+    template, count = plain.replace("\\", "\\\\"), int("g" not in expression.flags)
+    result: str = _timed(lambda _: pattern.sub(template, text, count, timeout=MAX_REGEX_SECONDS))
+    allow_string(len(result))
     return result

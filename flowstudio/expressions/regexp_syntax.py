@@ -12,7 +12,7 @@ from .limits import MAX_NESTING, MAX_SOURCE
 from .numeric import WHITESPACE
 
 # `regex` unrolls counted repeats as it compiles, so (a{9999}){9999} would fill memory.
-_MAX_UNROLLED = 100_000
+_MAX_UNROLLED = 20_000
 _UNBOUNDED = 2**31
 _LAST_CHARACTER = 0x10FFFF
 _NOT_LINE_END = r"[^\n\r\u2028\u2029]"
@@ -34,6 +34,13 @@ class Capture(NamedTuple):
     name: str | None
     repeats: list[str]  # The label of each repeat around it.
     looks_around: bool
+
+
+class Translation(NamedTuple):
+    pattern: str
+    size: int
+    may_be_empty: bool
+    captures: list[Capture]
 
 
 class _Piece(NamedTuple):
@@ -150,7 +157,8 @@ class _Translator:
             text = f"{text}{{{least}}}{optional}" if least else optional
         else:
             text += bounds(least, most)
-        return _Piece(text, atom.size * max(1, least + (most > least)), atom.may_be_empty or not least)
+        size = atom.size + len(atom.text) // 64  # A class with many ranges is copied whole.
+        return _Piece(text, size * max(1, least + (most > least)), atom.may_be_empty or not least)
 
     def atom(self) -> _Piece:
         if self.take(r"[*+?]|\{[0-9]+(,[0-9]*)?\}"):
@@ -266,13 +274,13 @@ class _Translator:
         return f"[^{text}]" if negated else f"[{text}]"
 
 
-def translate(source: str, flags: str) -> tuple[str, list[Capture]]:
+def translate(source: str, flags: str) -> Translation:
     if len(source) > MAX_SOURCE:
         raise _invalid(f"the limit is {MAX_SOURCE:,} characters")
     if len(set(flags)) < len(flags) or not set(flags) <= set("dgimsuy"):
         raise _invalid(f"the flags '{flags}' are not a choice from g, i, m, s, u and y")
     translator = _Translator(source, flags)
-    text = translator.alternatives().text
+    text, size, may_be_empty = translator.alternatives()
     if translator.position < len(source):
         raise _invalid("a ) closes nothing")
-    return rf"\G(?:{text})" if "y" in flags else text, translator.captures
+    return Translation(rf"\G(?:{text})" if "y" in flags else text, size, may_be_empty, translator.captures)

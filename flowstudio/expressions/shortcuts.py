@@ -1,4 +1,4 @@
-"""Closures specialised for the commonest shapes: a path, and a path against a constant.
+"""Closures specialised for the commonest shapes: a path, a constant operand, and plain numbers.
 
 Each handles only operands for which Python's result is JavaScript's, and leaves the rest to the general rule.
 """
@@ -21,6 +21,7 @@ _EQUALITIES: dict[str, Binary] = {
     "!==": operator.ne,
     "!=": operator.ne,
 }
+_ARITHMETIC: dict[str, Binary] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _PYTHON_SPELLINGS = {"None": "null"}
 
 
@@ -99,7 +100,7 @@ def _integer_rule(symbol: str, constant: Any) -> tuple[Binary, int, int] | None:
     if test := ORDERINGS.get(symbol) or _EQUALITIES.get(symbol):
         return test, -MAX_SAFE, MAX_SAFE
     if symbol in ("+", "-"):
-        return operator.add if symbol == "+" else operator.sub, constant - MAX_SAFE, MAX_SAFE - constant
+        return _ARITHMETIC[symbol], constant - MAX_SAFE, MAX_SAFE - constant
     if symbol == "*" and constant:
         return operator.mul, -(MAX_SAFE // constant), MAX_SAFE // constant
     return (operator.mod, 0, MAX_SAFE) if symbol == "%" and constant else None
@@ -139,6 +140,31 @@ def against_constant(node: Node, left: Code) -> Code | None:
 
         return calculate
     return lambda scope: general(left(scope), constant)
+
+
+def between(symbol: str, left: Code, right: Code) -> Code:
+    general = BINARY[symbol]
+    apply = ORDERINGS.get(symbol) or _EQUALITIES.get(symbol) or _ARITHMETIC.get(symbol)
+    if apply is None:
+        return lambda scope: general(left(scope), right(scope))
+    # A product of integers may leave the safe range, or be -0.
+    on_integers = general if symbol == "*" else apply
+    low, high = -(MAX_SAFE // 2), MAX_SAFE // 2
+
+    def calculate(scope: Any) -> Any:
+        first, second = left(scope), right(scope)
+        if type(first) is int and low <= first <= high:
+            if type(second) is int and low <= second <= high:
+                return on_integers(first, second)
+            if type(second) is float:
+                return apply(first, second)
+        elif type(first) is float and (
+            type(second) is float or (type(second) is int and low <= second <= high)
+        ):
+            return apply(first, second)
+        return general(first, second)
+
+    return calculate
 
 
 def counter(tree: Node, general: Code) -> Code:

@@ -9,7 +9,6 @@ from . import regexp
 from .arrays import at, sliced
 from .errors import Fault
 from .limits import CHARACTERS_PER_UNIT, MAX_ARRAY, allow_array, allow_string, check_array, spend
-from .numeric import WHITESPACE
 from .operators import to_uint32
 from .regexp import Found
 from .values import (
@@ -23,6 +22,7 @@ from .values import (
     to_integer,
     to_number,
     to_string,
+    trim,
 )
 
 _REPLACEMENT_TOKEN = re.compile(r"(\$(?:[$&`']|[0-9]{1,2}|<))")
@@ -81,7 +81,7 @@ def _substring(text: str, start: Any = 0, end: Any = UNDEFINED, *_: Any) -> str:
 def _split_by_pattern(text: str, separator: RegExp) -> Iterator[Any]:
     everywhere = RegExp(separator.source, separator.flags.replace("y", ""))
     if not text:
-        yield from () if regexp.find(everywhere, text, 1) else ("",)
+        yield from () if regexp.matches(everywhere, text) else ("",)
         return
     done = 0
     for found in regexp.find(everywhere, text):
@@ -154,6 +154,8 @@ def _replace(text: str, search: Any, replacement: Any, every: bool) -> str:
     if type(search) is RegExp:
         if every and "g" not in search.flags:
             raise Fault("replaceAll needs a regular expression with the g flag")
+        if literal and (result := regexp.substitute(search, text, replacement)) is not None:
+            return result
         matches = regexp.find(search, text, None if "g" in search.flags else 1)
     else:
         wanted = scanned(search)
@@ -211,9 +213,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "slice": lambda text, start=0, end=UNDEFINED, *_: _paid(sliced(text, start, end)),
     "substring": _substring,
     "split": _split,
-    "trim": lambda text, *_: scanned(text).strip(WHITESPACE),
-    "trimStart": lambda text, *_: scanned(text).lstrip(WHITESPACE),
-    "trimEnd": lambda text, *_: scanned(text).rstrip(WHITESPACE),
+    "trim": lambda text, *_: trim(text, str.strip),
+    "trimStart": lambda text, *_: trim(text, str.lstrip),
+    "trimEnd": lambda text, *_: trim(text, str.rstrip),
     "toLowerCase": lambda text, *_: _paid(text.lower()),
     "toUpperCase": lambda text, *_: _paid(text.upper()),
     "replace": lambda text, search=UNDEFINED, new=UNDEFINED, *_: _replace(text, search, new, False),

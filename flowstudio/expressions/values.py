@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final
 
 from .errors import Fault
-from .limits import CHARACTERS_PER_UNIT, allow_string, check_string, spend
-from .numeric import INFINITY, MAX_SAFE, NAN, print_number, prints_as, read_number
+from .limits import CHARACTERS_PER_UNIT, UNITS_PER_VISIT, allow_string, check_string, spend
+from .numeric import INFINITY, MAX_SAFE, NAN, WHITESPACE, print_number, prints_as, read_number
 
 Scope = Mapping[str, Any]
 # A compiled node. Inside a callback its argument also holds the parameters, under integer keys.
@@ -123,7 +123,7 @@ def to_string(value: Any) -> str:
 
 
 def join(items: Any, separator: str) -> str:
-    spend(len(items) + 1)
+    spend(len(items) + UNITS_PER_VISIT)
     pieces = []
     length = len(separator) * (len(items) - 1)
     for item in items:
@@ -155,6 +155,14 @@ def scanned(value: Any) -> str:
     return text
 
 
+def trim(value: Any, strip: Callable[[str, str], str] = str.strip) -> str:
+    text = scanned(value)
+    trimmed = strip(text, WHITESPACE)
+    if len(text) >= CHARACTERS_PER_UNIT:
+        spend((len(text) - len(trimmed)) // 32)  # Stripping is slower than other scans.
+    return trimmed
+
+
 def to_primitive(value: Any) -> Any:
     return value if kind_of(value) in PRIMITIVES else to_string(value)
 
@@ -167,7 +175,7 @@ def to_number(value: Any) -> float:
         return float(value) if isinstance(value, float) else int(value)
     if kind == "null":
         return 0
-    return read_number(scanned(value)) if kind in ("string", "array") else NAN
+    return read_number(trim(value)) if kind in ("string", "array") else NAN
 
 
 def to_integer(value: Any) -> int:
@@ -204,7 +212,7 @@ def strictly_equal(left: Any, right: Any) -> bool:
             compared += 1
             if not (equal := key in right and strictly_equal(mine, right[key])):
                 break
-    spend(compared)
+    spend(compared + UNITS_PER_VISIT)
     return equal
 
 
@@ -272,10 +280,10 @@ def export(value: Any, storing: bool) -> Any:
             )
         return value
     if cls is Array or cls is MatchArray:
-        spend(len(value) + 1)
+        spend(len(value) + UNITS_PER_VISIT)
         return [item if type(item) in _PLAIN else export(item, storing) for item in value]
     if cls is Object:
-        spend(len(value) + 1)
+        spend(len(value) + UNITS_PER_VISIT)
         return {key: item if type(item) in _PLAIN else export(item, storing) for key, item in value.items()}
     if cls is RegExp:
         return {}
