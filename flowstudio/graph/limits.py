@@ -16,3 +16,13 @@ MAX_BACKWARD_EDGES = 100_000
 
 # A flow that calls itself with no way out would otherwise grow until memory ends.
 MAX_SUBFLOW_DEPTH = 50
+
+# Every group or inline subflow adds four levels of JSON; many more would make the saved flow unreadable.
+MAX_NESTING = 20
+
+# Far past the caps above, since converted and expanded graphs are read too. Reading more would take minutes.
+MAX_READ_NODES = 20_000
+MAX_READ_EDGES = 80_000
+
+# Scroll bars count in 32-bit integers, so a card much further out could not be reached once zoomed in.
+MAX_COORDINATE = 10_000_000
