@@ -23,6 +23,7 @@ class Opened:
     main: str
     form: Literal["graph", "config", "document"]
     document: dict[str, Any] | None = None  # as written, for its hooks, guards and background flows
+    config: dict[str, Any] | None = None  # as written
 
     @property
     def graph(self) -> FlowGraph:
@@ -66,7 +67,7 @@ def _open(value: Any, name: str) -> Opened:
     if isinstance(value, dict) and "flows" in value and not value.keys() & {"nodes", "graph"}:
         return _open_document(value)
     if is_engine_config(value):
-        return Opened({name: _converted(value)}, name, "config")
+        return Opened({name: _converted(value)}, name, "config", config=value)
     if isinstance(value, dict) and "graph" in value and isinstance(value.get("name"), str):
         name = value["name"].strip() or name
     return Opened({name: graph_from_json(value)}, name, "graph")

@@ -1,6 +1,6 @@
 """Every edit is a function from graph to graph.
 
-It returns the same object when nothing changes, and raises EditRefused with a sentence when it cannot be made.
+It returns the same object when nothing changes, and raises EditRefused when it cannot be made.
 """
 
 from flowstudio.graph.edits.clipboard import copy_nodes, paste
