@@ -139,6 +139,14 @@ class Expansion:
                 target = onward
         return target
 
+    def path_to(self, full_id: str) -> tuple[str, ...]:
+        """The ids of the groups around a node, then its own. An id may itself contain the separator."""
+        for path, level, _ in self.levels:
+            prefix = prefix_of(path)
+            if full_id.startswith(prefix) and full_id[len(prefix) :] in level.shapes:
+                return (*path, full_id[len(prefix) :])
+        raise KeyError(full_id)
+
     @functools.cached_property
     def is_valid(self) -> bool:
         """False where the spliced graph is malformed, or would hide a choice between two edges."""

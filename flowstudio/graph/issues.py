@@ -1,6 +1,6 @@
 """What validation reports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -23,7 +23,7 @@ class Issue:
     node_id: str | None = None  # `outer::inner` for a node inside a group or an inline subflow
     path: FlowPath = ()
     config_field: FlowPath = ()  # JSON keys within the node's config
-    fixes: tuple[Fix, ...] = field(default=(), compare=False)
+    fixes: Sequence[Fix] = field(default=(), compare=False)
 
     @property
     def severity(self) -> str:

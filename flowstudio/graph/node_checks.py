@@ -1,0 +1,250 @@
+"""What can be said of a node from its own config. It is worked out once for each version of the node."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from flowstudio.expressions import check_expression, check_template, references
+from flowstudio.graph import fixes
+from flowstudio.graph import models as m
+from flowstudio.graph.catalog import CATALOG
+from flowstudio.graph.config_shapes import did_you_mean, nearest
+from flowstudio.graph.field_texts import FieldText, field_texts
+from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs, missing_essentials
+from flowstudio.graph.issues import Fix, FlowPath, Issue
+from flowstudio.graph.outlets import title_of
+from flowstudio.graph.structure import FLOW_ROOTS
+from flowstudio.graph.values import remembered
+
+NOT_CONFIGURED = "not-configured"
+_READ_ONLY_ROOTS = ("input", "steps")
+_UNREADABLE_KEYS = ("__proto__", "constructor", "prototype")
+_WHERE_ROOTS_EXIST = {
+    "loop": "“loop” exists only in a loop's body.",
+    "error": "“error” exists only in a catch body or after an error outlet.",
+}
+
+
+class Problem(NamedTuple):
+    level: Literal["error", "warning"]
+    code: str
+    message: str
+    field: FlowPath = ()
+    offer: Callable[[str], Iterable[Fix]] | None = None  # given the node's full id
+
+
+class Name(NamedTuple):
+    """Something outside the node that it refers to."""
+
+    registry: str  # a field of Known, or "results" for the keys of `steps`
+    name: str
+    field: FlowPath
+
+
+class Write(NamedTuple):
+    target: str  # such as vars.total
+    field: FlowPath
+
+
+def source_problem(
+    subject: str, source: str, roots: frozenset[str], field: FlowPath, *, template: bool = False
+) -> Problem | None:
+    error = (check_template if template else check_expression)(source, roots)
+    if error is None:
+        return None
+    read = (str(reference.path[0]) for reference in references(source, template))
+    root = next((root for root in read if root not in roots), None)
+    if root is None:
+        return Problem("error", "bad-expression", f"{subject}: {error}.", field)
+
+    def offer(full_id: str) -> Iterator[Fix]:
+        if root not in _WHERE_ROOTS_EXIST and (meant := nearest(root, roots)):
+            yield Fix(f"Use “{meant}”", fixes.respell(full_id, (root,), meant))
+
+    message = _WHERE_ROOTS_EXIST.get(root) or f"{error}."
+    return Problem("error", "unknown-root", f"{subject}: {message}", field, offer)
+
+
+def predicate_in(condition: str) -> str | None:
+    return condition.strip()[1:] if condition.lstrip().startswith("$") else None
+
+
+def missing_name(subject: str, wanted: Name, choices: frozenset[str]) -> Problem:
+    registry, name, field = wanted
+
+    def offer(full_id: str) -> Iterator[Fix]:
+        if registry == "results" and (meant := nearest(name, choices)):
+            yield Fix(f"Use “{meant}”", fixes.respell(full_id, ("steps", name), meant))
+        elif meant := nearest(name, choices):
+            written = f"${meant}" if registry == "conditions" else meant
+            yield Fix(f"Use “{meant}”", fixes.set_field(full_id, field, written))
+
+    match registry:
+        case "results":
+            message = f"{subject} reads steps.{name}, but no node stores a result under that name."
+            return Problem("warning", "unknown-result", message, field, offer)
+        case "connections":
+            message = f"{subject} uses a connection that does not exist here. Choose another."
+            return Problem("warning", "missing-connection", message, field)
+        case "blocks":
+            message = f"{subject} is a “{name}” block, which this runner has not registered."
+            return Problem("error", "unknown-block", message)
+    noun = registry.removesuffix("s")
+    message = f"{subject} names the {noun} “{name}”, which does not exist.{did_you_mean(name, choices)}"
+    return Problem("error", f"unknown-{noun}", message, field, offer)
+
+
+class NodeFacts:
+    def __init__(self, node: m.FlowNode) -> None:
+        self.title = title_of(node)
+        self.subject = f"“{self.title}”"
+        self.is_disabled = isinstance(node, m.StepNode | m.ActionNode) and node.config.disabled
+        self.output_key: str = getattr(node.config, "output_key", "") if _stores_result(node) else ""
+        self.writes = [Write(f"steps.{self.output_key}", ("output_key",))] if self.output_key else []
+        self.names = list(_connections(node.config, ()))
+        self.problems: list[Problem] = []
+        self.last: tuple[object, list[Issue]] = (None, [])  # its issues, and the surroundings they were for
+        self._type = node.type
+        self._texts: list[FieldText] = []
+        self._skipped: set[FlowPath] = set()  # texts that a run never evaluates
+        self._read_texts(node)
+        self._check_config(node)
+
+    def source_problems(self, roots: frozenset[str]) -> Iterator[Problem]:
+        for text in self._texts:
+            here = FLOW_ROOTS if self._type == "trigger" else roots
+            if text.kind is Kind.ITEM_EXPRESSION:
+                here |= ITEM_ROOTS
+            elif self._type == "loop" and text.path[0] in ("collect", "condition"):
+                here |= {"loop"}
+            if problem := source_problem(
+                self.subject, text.source, here, text.path, template=text.is_template
+            ):
+                yield problem._replace(level="warning") if text.path in self._skipped else problem
+
+    def _read_texts(self, node: m.FlowNode) -> None:
+        results: dict[str, FlowPath] = {}
+        for text in field_texts(node.config):
+            if not text.applies:
+                continue
+            if text.kind is Kind.CONDITION and (predicate := predicate_in(text.source)) is not None:
+                self.names.append(Name("conditions", predicate, text.path))
+                continue
+            self._texts.append(text)
+            for path, _, _ in references(text.source, text.is_template):
+                if path[0] == "steps" and len(path) > 1:
+                    results.setdefault(str(path[1]), text.path)
+        self.names += [Name("results", key, field) for key, field in results.items()]
+
+    def _say(
+        self,
+        level: Literal["error", "warning"],
+        code: str,
+        predicate: str,
+        field: FlowPath = (),
+        fix: tuple[str, object] | None = None,
+    ) -> None:
+        """`fix` is a title and the value that it gives the field."""
+        offer = None if fix is None else functools.partial(_offer_value, field, *fix)
+        self.problems.append(Problem(level, code, f"{self.subject} {predicate}", field, offer))
+
+    def _check_config(self, node: m.FlowNode) -> None:
+        if isinstance(node, m.PlaceholderNode):
+            self._say("error", "unreadable-node", f"could not be read, so it cannot run. {node.problem}")
+            return
+        is_configured = self._check_essentials(node.config, (), "is not configured")
+        match node:
+            case m.TriggerNode():
+                for index, source in enumerate(node.config.sources):
+                    self.names += _connections(source, ("sources", index))
+                    self._check_essentials(source, ("sources", index), f"has an unfinished {source.type}")
+            case m.AssignNode():
+                for index, mapping in enumerate(node.config.mappings):
+                    if mapping.to.strip():
+                        self._check_variable(mapping.to, ("mappings", index, "to"))
+                    else:
+                        self._skipped.add(("mappings", index, "from"))
+            case m.IfNode():
+                labels = [case.label for case in node.config.cases]
+                self._check_labels(labels, "cases", lambda index: ("cases", index, "label"))
+            case m.ParallelNode():
+                self._check_labels(node.config.branches, "branches", lambda index: ("branches", index))
+            case m.LoopNode():
+                self._check_loop(node)
+            case m.SubflowNode() if node.config.graph is None:
+                if node.config.flow.strip():
+                    self.names.append(Name("flows", node.config.flow, ("flow",)))
+                else:
+                    self._say("warning", NOT_CONFIGURED, "is not configured: choose a flow.", ("flow",))
+            case m.StepNode() if is_configured:
+                self.names.append(Name("steps", node.config.step, ("step",)))
+            case m.ActionNode():
+                self.names.append(Name("blocks", node.type, ()))
+                for message in CATALOG[node.type].check(node.config) if is_configured else ():
+                    self.problems.append(Problem("error", "bad-config", f"{self.subject}: {message}"))
+
+    def _check_essentials(self, config: BaseModel, place: FlowPath, state: str) -> bool:
+        missing = missing_essentials(config)
+        if missing and not self.is_disabled:
+            titles = " and ".join(f"“{spec.title}”" for spec in missing)
+            self._say("warning", NOT_CONFIGURED, f"{state}: fill in {titles}.", (*place, missing[0].key))
+        return not missing
+
+    def _check_variable(self, to: str, field: FlowPath) -> None:
+        root, *rest = keys = to.strip().split(".")
+        if root in _READ_ONLY_ROOTS:
+            self._say("error", "reserved-root", f"sets “{to}”, but “{root}” is read-only.", field)
+        elif not all(keys):
+            self._say("error", "bad-variable", f"sets “{to}”, which lacks a name beside a dot.", field)
+        elif blocked := [key for key in keys if key in _UNREADABLE_KEYS]:
+            self._say("error", "bad-variable", f"sets “{to}”, but “{blocked[0]}” can never be read.", field)
+        elif root == "vars" and rest:
+            meant = ".".join(rest)
+            message = f"sets vars.{to}, since every name here is under vars already."
+            self._say("warning", "doubled-vars", message, field, (f"Use “{meant}”", meant))
+        self.writes.append(Write(f"vars.{root}", field))
+
+    def _check_labels(self, labels: list[str], plural: str, field_at: Callable[[int], FlowPath]) -> None:
+        seen: Counter[str] = Counter()
+        for index, label in enumerate(labels):
+            seen[label] += 1
+            if not label:
+                self._say(
+                    "warning", "bad-label", f"has {plural} with no name, and so no outlet.", field_at(index)
+                )
+            elif label == "default":
+                self._say("error", "bad-label", "cannot name an outlet “default”.", field_at(index))
+            elif seen[label] == 2:
+                self._say("error", "bad-label", f"has two {plural} named “{label}”.", field_at(index))
+
+    def _check_loop(self, node: m.LoopNode) -> None:
+        config = node.config
+        if config.mode == "while" and config.max is None:
+            message = "has no limit, so it may repeat for ever."
+            self._say("warning", "while-without-max", message, ("max",), ("Allow at most 1,000 rounds", 1000))
+        if config.mode == "forEach" and config.as_ in ("index", "count", *_UNREADABLE_KEYS):
+            self._say("error", "bad-node", f"cannot name its item “{config.as_}”, which is taken.", ("as",))
+
+
+def _offer_value(field: FlowPath, title: str, value: object, full_id: str) -> list[Fix]:
+    return [Fix(title, fixes.set_field(full_id, field, value))]
+
+
+def _stores_result(node: m.FlowNode) -> bool:
+    if isinstance(node, m.LoopNode):
+        return bool(node.config.collect.strip())
+    return isinstance(node, m.StepNode | m.ActionNode | m.SubflowNode)
+
+
+def _connections(config: BaseModel, place: FlowPath) -> Iterator[Name]:
+    for spec in field_specs(type(config)):
+        if spec.kind is Kind.CONNECTION and spec.applies_to(config) and (name := getattr(config, spec.name)):
+            yield Name("connections", name, (*place, spec.key))
+
+
+@remembered
+def facts_of(node: m.FlowNode) -> NodeFacts:
+    return NodeFacts(node)

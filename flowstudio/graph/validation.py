@@ -1,0 +1,174 @@
+"""Every static check on a graph. Errors stop a run; nothing stops a save."""
+
+import functools
+from collections.abc import Iterable, Iterator
+
+from flowstudio.graph import fixes
+from flowstudio.graph.config_shapes import did_you_mean, nearest
+from flowstudio.graph.fixes import LazyFixes, LevelPath
+from flowstudio.graph.from_config import path_of
+from flowstudio.graph.groups import expansion_of, nodes_by_full_id, prefix_of
+from flowstudio.graph.issues import Fix, Issue, errors_in
+from flowstudio.graph.known import Known
+from flowstudio.graph.models import FlowGraph, JumpNode, LoopNode, SubflowNode, TriggerNode
+from flowstudio.graph.node_checks import NOT_CONFIGURED, Name, NodeFacts, Problem, facts_of, missing_name
+from flowstudio.graph.wiring_checks import wiring_issues
+
+__all__ = ["Known", "publish_blockers", "validate_graph"]
+
+
+def validate_graph(graph: FlowGraph, known: Known | None = None) -> list[Issue]:
+    """Errors first. Groups and inline subflows are included, their nodes named by full id."""
+    issues = _FlowChecks(graph, known or Known(), (), runs=True, publishing=False).issues()
+    return errors_in(issues) + [issue for issue in issues if issue.level != "error"]
+
+
+def publish_blockers(graph: FlowGraph, known: Known | None = None) -> list[Issue]:
+    """The errors, and whatever a run would skip as not configured."""
+    return errors_in(_FlowChecks(graph, known or Known(), (), runs=True, publishing=True).issues())
+
+
+@functools.lru_cache(maxsize=32)
+def _interned(names: frozenset[str]) -> frozenset[str]:
+    """Equal sets become one object, so that comparing them again for each node costs nothing."""
+    return names
+
+
+class _FlowChecks:
+    """One flow or inline subflow, with its groups: all the nodes that share a context."""
+
+    def __init__(
+        self, graph: FlowGraph, known: Known, base: LevelPath, *, runs: bool, publishing: bool
+    ) -> None:
+        self.known, self.base, self.runs, self.publishing = known, base, runs, publishing
+        self.prefix = prefix_of(base)
+        self.expansion = expansion_of(graph)
+        self.structure = self.expansion.structure
+        self.nodes = nodes_by_full_id(graph)
+        self.facts = {node_id: facts_of(node) for node_id, node in self.nodes.items()}
+        results = frozenset([facts.output_key for facts in self.facts.values()]) - {""}
+        self.registries = {**vars(known), "results": results}
+        self._choices: dict[str, frozenset[str]] = {}
+
+    def issues(self) -> list[Issue]:
+        titles = {node_id: facts.title for node_id, facts in self.facts.items()}
+        found = list(wiring_issues(self.expansion, self.base, self.runs).titled(titles))
+        has_parallel = False
+        for node_id, shape in self.structure.shapes.items():
+            found += self.own_issues(node_id, self.facts[node_id])
+            if shape.type in ("trigger", "break", "continue", "subflow"):
+                found += self.placed_issues(node_id)
+            elif shape.type == "parallel":
+                has_parallel = True
+        if has_parallel:
+            found += self.clashing_writes()
+        return found
+
+    def is_live(self, node_id: str) -> bool:
+        return self.runs and node_id in self.structure.reachable and not self.facts[node_id].is_disabled
+
+    def issue(self, node_id: str, problem: Problem) -> Issue:
+        full_id = self.prefix + node_id
+        stops = problem.level == "error" or (self.publishing and problem.code == NOT_CONFIGURED)
+        return Issue(
+            level="error" if stops and self.is_live(node_id) else "warning",
+            code=problem.code,
+            message=problem.message,
+            node_id=full_id,
+            path=path_of(full_id),
+            config_field=problem.field,
+            fixes=LazyFixes(functools.partial(problem.offer, full_id)) if problem.offer else (),
+        )
+
+    def choices(self, registry: str) -> frozenset[str]:
+        if registry not in self._choices:
+            names = self.registries[registry]
+            self._choices[registry] = _interned(frozenset(names if isinstance(names, Iterable) else ()))
+        return self._choices[registry]
+
+    def own_issues(self, node_id: str, facts: NodeFacts) -> list[Issue]:
+        missing: list[tuple[Name, frozenset[str]]] = []
+        for name in facts.names:
+            registry = self.registries[name.registry]
+            if registry is not None and name.name not in registry:
+                missing.append((name, self.choices(name.registry)))
+        roots = self.structure.roots_at(node_id)
+        runs = self.runs and node_id in self.structure.reachable
+        surroundings = (self.prefix, node_id, roots, runs, self.publishing, missing)
+        before, issues = facts.last
+        if before != surroundings:
+            problems = [*facts.problems, *facts.source_problems(roots)]
+            problems += [missing_name(facts.subject, name, choices) for name, choices in missing]
+            issues = [self.issue(node_id, problem) for problem in problems]
+            facts.last = surroundings, issues
+        return issues
+
+    def placed_issues(self, node_id: str) -> list[Issue]:
+        """The checks that look beyond the node, and so cannot be kept with it."""
+        match node := self.nodes[node_id]:
+            case JumpNode() if node_id in self.structure.reachable:
+                problem = self.jump_problem(node_id, node)
+                return [self.issue(node_id, problem)] if problem else []
+            case SubflowNode() if node.config.graph is not None:
+                base, runs = (*self.base, *self.expansion.path_to(node_id)), self.is_live(node_id)
+                inner = _FlowChecks(
+                    node.config.graph, self.known, base, runs=runs, publishing=self.publishing
+                )
+                return inner.issues()
+            case TriggerNode() if node.config.guards:
+                # A guard may hold a whole config, which is checked as a graph in its turn.
+                from flowstudio.graph.config_checks import guard_issues
+
+                found = guard_issues(node.config.guards, self.known)
+                return [self.issue(node_id, Problem(i.level, i.code, i.message, i.path)) for i in found]
+        return []
+
+    def jump_problem(self, node_id: str, node: JumpNode) -> Problem | None:
+        subject, wanted = self.facts[node_id].subject, node.config.loop
+        names, where = [], "is not in a loop's body"
+        for body in reversed(self.structure.bodies[node_id]):
+            owner = self.nodes[body.owner_id]
+            if owner.type == "parallel":
+                where = "is in a parallel branch with no loop of its own, and cannot leave the branch"
+                break
+            if isinstance(owner, LoopNode):
+                names.append(owner.config.name)
+        if not names:
+            return Problem("error", "orphan-break", f"{subject} {where}.")
+        if not wanted or wanted in names:
+            return None
+
+        def offer(full_id: str) -> Iterator[Fix]:
+            if meant := nearest(wanted, names):
+                yield Fix(f"Use “{meant}”", fixes.set_field(full_id, ("loop",), meant))
+            yield Fix("Use the nearest loop", fixes.set_field(full_id, ("loop",), ""))
+
+        message = f"{subject} is not in a loop named “{wanted}”.{did_you_mean(wanted, names)}"
+        return Problem("error", "unknown-loop-label", message, ("loop",), offer)
+
+    def clashing_writes(self) -> Iterator[Issue]:
+        writers: dict[str, list[str]] = {}
+        for node_id, bodies in self.structure.bodies.items():
+            if bodies:
+                for write in self.facts[node_id].writes:
+                    writers.setdefault(write.target, []).append(node_id)
+        for target, node_ids in writers.items():
+            if len(node_ids) > 1:
+                yield from self.clashes(target, dict.fromkeys(node_ids))
+
+    def clashes(self, target: str, node_ids: Iterable[str]) -> Iterator[Issue]:
+        first: dict[str, tuple[str, str]] = {}  # for each parallel, the first branch and node to write it
+        for node_id in node_ids:
+            for owner_id, branch in self.structure.bodies[node_id]:
+                if self.structure.shapes[owner_id].type != "parallel":
+                    continue
+                other_branch, other_id = first.setdefault(owner_id, (branch, node_id))
+                if other_branch != branch:
+                    facts = self.facts[node_id]
+                    message = (
+                        f"{facts.subject} and {self.facts[other_id].subject} both write {target}, "
+                        f"in different branches of {self.facts[owner_id].subject}."
+                    )
+                    field = next(write.field for write in facts.writes if write.target == target)
+                    yield self.issue(node_id, Problem("error", "duplicate-parallel-write", message, field))
+                    break

@@ -1,0 +1,212 @@
+"""Checks on how nodes are wired. They are redone only when the wiring changes."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from flowstudio.graph import fixes
+from flowstudio.graph.fixes import LazyFixes, LevelPath
+from flowstudio.graph.from_config import path_of
+from flowstudio.graph.groups import Expansion, Level, prefix_of
+from flowstudio.graph.issues import Fix, Issue
+from flowstudio.graph.models import FlowEdge
+from flowstudio.graph.structure import Crossing
+
+Titles = dict[str, str]  # by full id
+
+
+class _Finding(NamedTuple):
+    """An issue that still lacks the titles of the nodes it mentions, which change as the author types."""
+
+    level: Literal["error", "warning"]
+    code: str
+    mentions: tuple[str, ...]  # the first is the node that it is about
+    template: str  # {0} is the first node's title, and so on; the words follow the titles
+    words: tuple[object, ...] = ()
+    offer: Callable[[list[str]], Iterable[Fix]] | None = None
+
+
+class WiringIssues:
+    """For one flow or inline subflow, which stands at `base`."""
+
+    def __init__(self, expansion: Expansion, base: LevelPath, runs: bool) -> None:
+        self._prefix, self._runs = prefix_of(base), runs
+        self._findings = list(_flow_findings(expansion, base))
+        for level in expansion.levels:
+            self._findings += _LevelChecks(expansion, level, base).findings()
+        self._last: tuple[Titles, list[Issue]] | None = None
+
+    def titled(self, titles: Titles) -> list[Issue]:
+        if self._last is None:
+            issues = [self._issue(finding, titles) for finding in self._findings]
+        else:
+            before, issues = self._last
+            if before != titles:
+                renamed = {node_id for node_id, title in titles.items() if before.get(node_id) != title}
+                issues = [
+                    issue if renamed.isdisjoint(finding.mentions) else self._issue(finding, titles)
+                    for finding, issue in zip(self._findings, issues, strict=True)
+                ]
+        self._last = titles, issues
+        return issues
+
+    def _issue(self, finding: _Finding, titles: Titles) -> Issue:
+        names = [f"“{titles[node_id]}”" for node_id in finding.mentions]
+        node_id = self._prefix + finding.mentions[0] if finding.mentions else self._prefix[:-2] or None
+        return Issue(
+            level=finding.level if self._runs else "warning",
+            code=finding.code,
+            message=finding.template.format(*names, *finding.words),
+            node_id=node_id,
+            path=path_of(node_id) if node_id else (),
+            fixes=LazyFixes(functools.partial(finding.offer, names)) if finding.offer else (),
+        )
+
+
+wiring_issues = functools.lru_cache(maxsize=128)(WiringIssues)
+
+
+def _flow_findings(expansion: Expansion, base: LevelPath) -> Iterator[_Finding]:
+    triggers = sorted(expansion.levels[0].structure.triggers)
+    if not triggers:
+        message = f"The {'subflow' if base else 'flow'} has no trigger, so it has nowhere to start."
+        yield _Finding(
+            "error", "no-trigger", (), message, (), lambda _: [Fix("Add a trigger", fixes.add_trigger(base))]
+        )
+    for extra in triggers[1:]:
+        message = "{0} is a second trigger. A flow has one, which can start on several things."
+        yield _Finding("error", "several-triggers", (extra,), message)
+    for node_id in expansion.repeated_ids:
+        yield _Finding(
+            "error", "duplicate-id", (node_id,), "{0} and another node have the id “{1}”.", (node_id,)
+        )
+    for group_id, reason in expansion.unexpanded.items():
+        inside = (*base, *expansion.path_to(group_id))
+        offered = [Fix("Add a trigger", fixes.add_trigger(inside))] if "Add a trigger" in reason else []
+        level: Literal["error", "warning"] = "error" if group_id in expansion.reachable else "warning"
+        yield _Finding(level, "bad-group", (group_id,), "{0} cannot run: {1}.", (reason,), _always(offered))
+
+
+def _always(offered: list[Fix]) -> Callable[[list[str]], list[Fix]]:
+    return lambda names: offered
+
+
+class _LevelChecks:
+    def __init__(self, expansion: Expansion, level: Level, base: LevelPath) -> None:
+        self.reachable = expansion.reachable
+        self.structure = level.structure
+        self.prefix = prefix_of(level.path)
+        self.path = (*base, *level.path)
+        # Where the way in is missing or loose, one issue says so; one more for each node would bury it.
+        has_start = len(expansion.levels[0].structure.triggers) == 1
+        self.is_entered = has_start and (not level.path or self.prefix[:-2] in self.reachable)
+
+    def ids(self, *node_ids: str) -> tuple[str, ...]:
+        return tuple(self.prefix + node_id for node_id in node_ids)
+
+    def level_at(self, node_id: str) -> Literal["error", "warning"]:
+        return "error" if self.prefix + node_id in self.reachable else "warning"
+
+    def outlet(self, node_id: str, branch: str | None) -> str:
+        outlets = self.structure.shapes[node_id].outlets
+        caption = branch or next((outlet.caption for outlet in outlets if outlet.branch is None), "")
+        return f"the “{caption}” outlet of " if caption else ""
+
+    def findings(self) -> Iterator[_Finding]:
+        structure = self.structure
+        yield from map(self.dangling, structure.dangling)
+        for node_id, wires in structure.wires.items():
+            for branch, edges in wires.items():
+                if len(edges) > 1 and len(targets := list(dict.fromkeys(e.target for e in edges))) > 1:
+                    yield self.fork(node_id, branch, targets)
+        yield from map(self.crossing, structure.crossings)
+        yield from map(self.stale, structure.stale)
+        for shape in structure.shapes.values():
+            if self.prefix + shape.id not in self.reachable:
+                if self.is_entered and shape.type != "note":
+                    message = "{0} cannot be reached from the trigger, so it never runs."
+                    yield _Finding("warning", "unreachable", self.ids(shape.id), message)
+            elif shape.type == "try" and structure.targets[shape.id].keys().isdisjoint(("catch", "finally")):
+                message = "{0} has nothing on “catch” or “finally”, so it handles no error."
+                yield _Finding("warning", "try-without-handler", self.ids(shape.id), message)
+
+    def removal(self, edge: FlowEdge) -> Fix:
+        return Fix("Remove the edge", fixes.remove_edges(self.path, [edge]))
+
+    def dangling(self, edge: FlowEdge) -> _Finding:
+        present: tuple[str, ...]
+        if edge.source in self.structure.shapes:
+            present, template = (
+                self.ids(edge.source),
+                "An edge from {0} leads to “{2}”, which is not in the flow.",
+            )
+        elif edge.target in self.structure.shapes:
+            present, template = (
+                self.ids(edge.target),
+                "An edge to {0} comes from “{1}”, which is not in the flow.",
+            )
+        else:
+            present, template = (), "An edge joins “{0}” and “{1}”, which are not in the flow."
+        words = (edge.source, edge.target)
+        return _Finding("error", "dangling-edge", present, template, words, lambda _: [self.removal(edge)])
+
+    def stale(self, edge: FlowEdge) -> _Finding:
+        structure = self.structure
+        outlets, wires = structure.shapes[edge.source].outlets, structure.wires[edge.source]
+        if structure.shapes[edge.target].type == "note":
+            template, free = "The edge from {0} to {1} is never taken, because a note does not run.", []
+        elif not outlets:
+            template, free = "Nothing follows {0}, so its edge to {1} is never taken.", []
+        elif edge in wires.get(None, ()):
+            template = "{0} has no “{2}” outlet, so its edge to {1} counts as the default one."
+            free = [outlet for outlet in outlets if outlet.branch is None]
+        else:
+            template = "{0} has no “{2}” outlet, so its edge to {1} is never taken."
+            free = [outlet for outlet in outlets if outlet.branch not in wires]
+
+        def offer(names: list[str]) -> Iterator[Fix]:
+            for outlet in free:
+                title = (
+                    f"Move it to “{outlet.caption}”" if outlet.caption else "Move it to the default outlet"
+                )
+                yield Fix(title, fixes.relabel(self.path, edge, outlet.branch))
+            yield self.removal(edge)
+
+        mentions = self.ids(edge.source, edge.target)
+        return _Finding("warning", "stale-edge", mentions, template, (edge.branch,), offer)
+
+    def fork(self, node_id: str, branch: str | None, targets: list[str]) -> _Finding:
+        def offer(names: list[str]) -> Iterator[Fix]:
+            for name, target in zip(names[1:], targets, strict=True):
+                others = [edge for edge in self.structure.wires[node_id][branch] if edge.target != target]
+                yield Fix(f"Keep only {name}", fixes.remove_edges(self.path, others))
+            title = f"Run {'both' if len(targets) == 2 else 'all'} in parallel"
+            yield Fix(title, fixes.run_in_parallel(self.path, node_id, branch))
+
+        mentions = self.ids(node_id, *targets)
+        template = f"{len(targets)} edges leave {{{len(mentions)}}}{{0}}, but a run follows only one."
+        words = (self.outlet(node_id, branch),)
+        return _Finding(self.level_at(node_id), "several-edges", mentions, template, words, offer)
+
+    def crossing(self, crossing: Crossing) -> _Finding:
+        source, branch, target, (owner, body) = crossing
+        structure = self.structure
+        after = structure.targets[owner].get(None)
+        is_loop = structure.shapes[owner].type == "loop"
+        # Wiring the owner's own outlet mends it only where the target can follow the owner.
+        places = structure.bodies[target], structure.bodies[owner]
+        can_follow = after is None and (places[0] == places[1] or len(places[0]) != len(places[1]))
+
+        def offer(names: list[str]) -> Iterator[Fix]:
+            if not is_loop and can_follow:
+                yield Fix(f"Run {names[1]} after {names[2]}", fixes.wire(self.path, owner, None, target))
+            title = "Go on with the next item" if is_loop else f"End “{body}” here"
+            yield Fix(title, fixes.wire(self.path, source, branch, owner))
+            if is_loop:
+                yield Fix("Leave the loop with a Break", fixes.leave_loop(self.path, crossing))
+
+        template = "{0} is in the {3} of {2}, but leads to {1}, which also runs outside it."
+        words = ("body" if is_loop else f"“{body}” branch",)
+        return _Finding(
+            self.level_at(source), "shared-body", self.ids(source, target, owner), template, words, offer
+        )
