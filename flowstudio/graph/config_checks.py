@@ -8,6 +8,7 @@ from flowstudio.expressions import references
 from flowstudio.graph.config_shapes import ShapeReader
 from flowstudio.graph.from_config import TRIGGER_ID, read_config
 from flowstudio.graph.issues import FlowPath, Issue
+from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.known import Known
 from flowstudio.graph.node_checks import (
     NOT_CONFIGURED,
@@ -17,6 +18,7 @@ from flowstudio.graph.node_checks import (
     predicate_in,
     source_problem,
 )
+from flowstudio.graph.reading import read_graph
 from flowstudio.graph.validation import validate_graph
 
 GUARD_ROOTS = frozenset({"input", "vars"})
@@ -80,7 +82,10 @@ class _WithDeclared:
 
 
 def validate_document(document: object, known: Known | None = None) -> list[Issue]:
-    """Checks {flows, hooks, guards, backgroundFlows}, whose entries may name one another."""
+    """Checks {flows, hooks, guards, backgroundFlows}, whose entries may name one another.
+
+    A flow is a config or a graph.
+    """
     known = known or Known()
     read = ShapeReader("bad-document")
     if not read.fits(document):
@@ -95,7 +100,10 @@ def validate_document(document: object, known: Known | None = None) -> list[Issu
     )
     checks = _EntryChecks(read, known)
     for name, config in flows.items():
-        checks.config(config, ("flows", name))
+        if isinstance(config, dict) and "edges" in config:
+            checks.graph(config, ("flows", name))
+        else:
+            checks.config(config, ("flows", name))
     for name, guard in guards.items():
         checks.guard(guard, ("guards", name))
     for section, check in (("hooks", checks.hook), ("backgroundFlows", checks.background)):
@@ -155,7 +163,15 @@ class _EntryChecks:
             self.name(subject, Name("flows", name, (*path, key)))
 
     def config(self, config: object, path: FlowPath) -> None:
-        found = validate_config(config, self.known)
+        self.include(validate_config(config, self.known), path)
+
+    def graph(self, raw: object, path: FlowPath) -> None:
+        try:
+            self.include(validate_graph(read_graph(raw), self.known), path)
+        except UnreadableError as error:
+            self.read.complain(path, str(error), "bad-document")
+
+    def include(self, found: list[Issue], path: FlowPath) -> None:
         self.read.issues += [dataclasses.replace(issue, path=(*path, *issue.path)) for issue in found]
 
     def condition(

@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
 
 from flowstudio.expressions import rename_reference
+from flowstudio.graph import names
+from flowstudio.graph.edits import add_node, new_node, set_config
 from flowstudio.graph.field_texts import FieldText, rewrite_texts
 from flowstudio.graph.issues import Fix, FlowPath
+from flowstudio.graph.layout import COLUMN_STEP, lay_out
 from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, nodes_by_id
+from flowstudio.graph.nesting import graph_at, locate, replace_graph_at, with_node
 from flowstudio.graph.structure import Crossing, Structure, structure_of
 
 Edit = Callable[[FlowGraph], FlowGraph]
@@ -38,8 +42,6 @@ class LazyFixes(Sequence[Fix]):
 
 def _at(path: LevelPath, change: Callable[[FlowGraph, FlowGraph], FlowGraph]) -> Edit:
     def edit(root: FlowGraph) -> FlowGraph:
-        from flowstudio.graph.nesting import graph_at, replace_graph_at
-
         return replace_graph_at(root, path, change(graph_at(root, path), root))
 
     return edit
@@ -47,8 +49,6 @@ def _at(path: LevelPath, change: Callable[[FlowGraph, FlowGraph], FlowGraph]) ->
 
 def _on_node(full_id: str, change: Callable[[FlowGraph, FlowNode], FlowGraph]) -> Edit:
     def edit(root: FlowGraph) -> FlowGraph:
-        from flowstudio.graph.nesting import locate
-
         if (place := locate(root, full_id)) is None:
             return root
         return _at(place[0], lambda graph, _: change(graph, nodes_by_id(graph)[place[1]]))(root)
@@ -58,8 +58,6 @@ def _on_node(full_id: str, change: Callable[[FlowGraph, FlowNode], FlowGraph]) -
 
 def set_field(full_id: str, field: FlowPath, value: Any) -> Edit:
     def change(graph: FlowGraph, node: FlowNode) -> FlowGraph:
-        from flowstudio.graph.edits import set_config
-
         written = node.config.model_dump()
         *parents, last = field
         part: Any = written
@@ -76,8 +74,7 @@ def respell(full_id: str, old: tuple[str, ...], name: str) -> Edit:
         return rename_reference(text.source, old, name, text.is_template)
 
     def change(graph: FlowGraph, node: FlowNode) -> FlowGraph:
-        fixed = node.replace(config=rewrite_texts(node.config, rewrite))
-        return graph.replace(nodes=[fixed if other is node else other for other in graph.nodes])
+        return with_node(graph, node, node.replace(config=rewrite_texts(node.config, rewrite)))
 
     return _on_node(full_id, change)
 
@@ -88,8 +85,7 @@ def _without(graph: FlowGraph, edges: Sequence[FlowEdge]) -> FlowGraph:
 
 def _wire(graph: FlowGraph, source: str, branch: str | None, target: str) -> FlowGraph:
     """Unlike a gesture on the canvas, this also replaces a stale edge that the outlet has adopted."""
-    taken = {edge.id for edge in graph.edges}
-    edge_id = next(name for n in itertools.count(len(taken) + 1) if (name := f"edge_{n}") not in taken)
+    edge_id = names.edge_id(source, branch, target, {edge.id for edge in graph.edges})
     rest = _without(graph, structure_of(graph).wires[source].get(branch, [])).edges
     return graph.replace(edges=[*rest, FlowEdge(id=edge_id, source=source, target=target, branch=branch)])
 
@@ -98,16 +94,9 @@ def _add_near(
     graph: FlowGraph, root: FlowGraph, node_type: str, near: FlowNode | None, side: int
 ) -> FlowGraph:
     """Adds a node, last in the list, in the column beside `near` and clear of the cards there."""
-    from flowstudio.graph.edits import add_node, new_node
-    from flowstudio.graph.layout import CARD_WIDTH, card_height
-
-    x, y = (near.position.x + side * (CARD_WIDTH + 64), near.position.y) if near else (0, 0)
+    x, y = (near.position.x + side * COLUMN_STEP, near.position.y) if near else (0, 0)
     node = new_node(root, node_type, x, y)
-    for other in sorted(graph.nodes, key=lambda other: other.position.y):
-        top, bottom = other.position.y, other.position.y + card_height(other)
-        if abs(other.position.x - x) < CARD_WIDTH and top < y + card_height(node) and y < bottom:
-            y = bottom + 24
-    return add_node(graph, node.replace(position=node.position.replace(y=y)))
+    return lay_out(add_node(graph, node), [node.id], (x, y))
 
 
 def remove_edges(path: LevelPath, edges: Sequence[FlowEdge]) -> Edit:
@@ -145,8 +134,6 @@ def leave_loop(path: LevelPath, crossing: Crossing) -> Edit:
 
 def run_in_parallel(path: LevelPath, source: str, branch: str | None) -> Edit:
     def change(graph: FlowGraph, root: FlowGraph) -> FlowGraph:
-        from flowstudio.graph.edits import set_config
-
         structure = structure_of(graph)
         targets = list(dict.fromkeys(edge.target for edge in structure.wires[source][branch]))
         labels = [f"branch {number}" for number in range(1, len(targets) + 1)]

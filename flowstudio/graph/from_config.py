@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from flowstudio.graph.config_shapes import ShapeReader, copied, did_you_mean
-from flowstudio.graph.groups import SEPARATOR
 from flowstudio.graph.issues import FlowPath, FlowValidationError
-from flowstudio.graph.models import FlowGraph, SubflowNode
+from flowstudio.graph.layout import lay_out
+from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.nesting import SEPARATOR, inner_graph, with_inner_graph
 
 TRIGGER_ID = "trigger"
 _FLOW_KEYS = ("nodes", "output", "tag", "guards", "queue")
@@ -67,15 +68,11 @@ def read_config(config: object, reader: ShapeReader, *, reach_all: bool = False)
 
 
 def _laid_out(graph: FlowGraph) -> FlowGraph:
-    from flowstudio.graph.layout import lay_out
-
     nodes = [
-        node.replace(config=node.config.replace(graph=_laid_out(node.config.graph)))
-        if isinstance(node, SubflowNode) and node.config.graph is not None
-        else node
+        with_inner_graph(node, _laid_out(inner)) if (inner := inner_graph(node)) else node
         for node in graph.nodes
     ]
-    return lay_out(graph.replace(nodes=nodes), None)
+    return lay_out(graph.replace(nodes=nodes))
 
 
 class _Converter:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from flowstudio.graph.configs import AssignConfig
 from flowstudio.graph.limits import MAX_GROUP_DEPTH
 from flowstudio.graph.models import AssignNode, FlowEdge, FlowGraph, FlowNode, GroupNode
+from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.outlets import title_of
 from flowstudio.graph.structure import Structure, shape_of, structure_of
 from flowstudio.graph.values import remembered
 
-SEPARATOR = "::"
 _BLANK = AssignNode(id="", type="assign")
 
 
@@ -176,6 +176,10 @@ def expansion_of(graph: FlowGraph) -> Expansion:
     return _expansion(outline_of(graph))
 
 
+def blank_for(node: FlowNode) -> FlowNode:
+    return _BLANK.replace(id=node.id, position=node.position, config=AssignConfig(label=title_of(node)))
+
+
 def expand_flow_calls(graph: FlowGraph) -> FlowGraph:
     """The graph with its groups inlined as `outer::inner`, or unchanged if that would give an invalid one."""
     if not _groups_in(graph) or not (expansion := expansion_of(graph)).is_valid:
@@ -185,8 +189,7 @@ def expand_flow_calls(graph: FlowGraph) -> FlowGraph:
     def spliced(full_id: str) -> FlowNode:
         node = written[full_id]
         if full_id in expansion.blanks:
-            config = AssignConfig(label=title_of(node))
-            return _BLANK.replace(id=full_id, position=node.position, config=config)
+            node = blank_for(node)
         return node if node.id == full_id else node.replace(id=full_id)
 
     return graph.replace(

@@ -106,7 +106,8 @@ class Structure:
                 self.wires[source.id].setdefault(edge.branch, []).append(edge)
             else:
                 self.stale.append(edge)
-                if source.outlets and all(o.role in ("default", "error") for o in source.outlets):
+                has_choice = any(outlet.role not in ("default", "error") for outlet in source.outlets)
+                if source.outlets and not has_choice and edge.branch != "error":
                     adopted.setdefault(source.id, []).append(edge)
         for node_id, edges in adopted.items():
             self.wires[node_id].setdefault(None, edges)

@@ -10,6 +10,7 @@ from flowstudio.graph.from_config import path_of
 from flowstudio.graph.groups import Expansion, Level, prefix_of
 from flowstudio.graph.issues import Fix, Issue
 from flowstudio.graph.models import FlowEdge
+from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.structure import Crossing
 
 Titles = dict[str, str]  # by full id
@@ -52,7 +53,11 @@ class WiringIssues:
 
     def _issue(self, finding: _Finding, titles: Titles) -> Issue:
         names = [f"“{titles[node_id]}”" for node_id in finding.mentions]
-        node_id = self._prefix + finding.mentions[0] if finding.mentions else self._prefix[:-2] or None
+        node_id = (
+            self._prefix + finding.mentions[0]
+            if finding.mentions
+            else self._prefix.removesuffix(SEPARATOR) or None
+        )
         return Issue(
             level=finding.level if self._runs else "warning",
             code=finding.code,
@@ -99,7 +104,7 @@ class _LevelChecks:
         self.path = (*base, *level.path)
         # Where the way in is missing or loose, one issue says so; one more for each node would bury it.
         has_start = len(expansion.levels[0].structure.triggers) == 1
-        self.is_entered = has_start and (not level.path or self.prefix[:-2] in self.reachable)
+        self.is_entered = has_start and (not level.path or SEPARATOR.join(level.path) in self.reachable)
 
     def ids(self, *node_ids: str) -> tuple[str, ...]:
         return tuple(self.prefix + node_id for node_id in node_ids)
@@ -119,7 +124,8 @@ class _LevelChecks:
             for branch, edges in wires.items():
                 if len(edges) > 1 and len(targets := list(dict.fromkeys(e.target for e in edges))) > 1:
                     yield self.fork(node_id, branch, targets)
-        yield from map(self.crossing, structure.crossings)
+        # A case that falls back shares the default outlet's edge, which is reported once.
+        yield from (self.crossing(c) for c in structure.crossings if c.branch in structure.wires[c.source])
         yield from map(self.stale, structure.stale)
         for shape in structure.shapes.values():
             if self.prefix + shape.id not in self.reachable:
@@ -200,12 +206,17 @@ class _LevelChecks:
         def offer(names: list[str]) -> Iterator[Fix]:
             if not is_loop and can_follow:
                 yield Fix(f"Run {names[1]} after {names[2]}", fixes.wire(self.path, owner, None, target))
+            if source == owner:
+                yield Fix("Remove the edge", fixes.remove_edges(self.path, structure.wires[source][branch]))
+                return
             title = "Go on with the next item" if is_loop else f"End “{body}” here"
             yield Fix(title, fixes.wire(self.path, source, branch, owner))
             if is_loop:
                 yield Fix("Leave the loop with a Break", fixes.leave_loop(self.path, crossing))
 
         template = "{0} is in the {3} of {2}, but leads to {1}, which also runs outside it."
+        if source == owner:
+            template = "The {3} of {2} starts at {1}, which also runs outside it."
         words = ("body" if is_loop else f"“{body}” branch",)
         return _Finding(
             self.level_at(source), "shared-body", self.ids(source, target, owner), template, words, offer
