@@ -2,7 +2,7 @@
 
 import importlib
 
-FAMILIES = ("basics",)
+FAMILIES = ("basics", "files", "tables", "lists", "values", "memory")
 
 
 def load_blocks() -> None:

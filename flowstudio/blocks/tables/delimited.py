@@ -1,0 +1,112 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from flowstudio.blocks.limits import MAX_FILE_BYTES
+from flowstudio.blocks.pacing import paced
+from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, figures
+from flowstudio.blocks.text import shorten
+from flowstudio.engine.context import BlockContext
+from flowstudio.expressions import to_text
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n]|$)', re.IGNORECASE)
+# Text that a spreadsheet would take for a formula, after any apostrophes that already guard it.
+_FORMULA = re.compile(r"'*(?:\s*[-=+@＝＋－＠]|[\t\r])")
+_SIGNED_NUMBER = re.compile(r"[-+][0-9][0-9.,]*|-")
+_SAMPLE_LINES = 60
+
+
+def _sniff(lines: list[str]) -> str:
+    """The separator that gives the most lines of one width, or "" for a single column."""
+    sample = [line[:4096] for line in lines[: _SAMPLE_LINES * 10] if line.strip()][:_SAMPLE_LINES]
+
+    def fit(separator: str) -> tuple[int, bool]:
+        rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if row]
+        widths = [len(row) for row in rows]
+        wide = [row for row in rows if len(row) > 1]
+        if not wide or (widths[0] == 1 and figures(wide[0]) == len(wide[0])):
+            return 0, False
+        # Commas are also in amounts and in prose, so the others win a tie.
+        return max(widths.count(width) for width in widths if width > 1), separator != ","
+
+    best = max(SEPARATORS.values(), key=fit)
+    count = fit(best)[0]
+    return best if count > 1 or (count and best in sample[0]) else ""
+
+
+def _records(lines: list[str], separator: str, grid: Grid) -> Iterator[tuple[int, list[str]]]:
+    """A stray quote costs one line: reading goes on with the next, not with the end of the file."""
+    done = 0
+    while done < len(lines):
+        start = done
+        rest = map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator or "\0", skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield done + 1, cells
+                done = start + reader.line_num
+        except csv.Error:
+            trimmed = re.sub(rf'" +(?={re.escape(separator or chr(0))}|\s*$)', '"', lines[done])
+            if trimmed != lines[done]:
+                lines[done] = trimmed
+                continue
+            grid.broken.append(Rejection(done + 1, "a quote is not closed", shorten(lines[done], 500)))
+            done += 1
+            yield done, []
+
+
+def _unguard(cell: str) -> str:
+    if cell[0] == "'" and _FORMULA.match(cell):
+        return cell[1:]
+    # How exports keep a spreadsheet from dropping leading zeros.
+    return cell[2:-1] if re.fullmatch(r'="[^"]*"', cell) else cell
+
+
+def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
+    csv.field_size_limit(MAX_FILE_BYTES)
+    text = text.rstrip("\x1a")
+    check_size(max(text.count("\n"), text.count("\r")) // 2, 0)
+    lines = list(paced(io.StringIO(text, newline=None), context))
+    if declared := _SEPARATOR_LINE.match(text):
+        separator, lines[0] = separator or declared[1], "\n"
+    separator = separator or _sniff(lines)
+    check_size(0, text.count(separator or "\n") // 2)
+    guarded = "'" in text or '="' in text
+    grid, cell_count = Grid(), 0
+    for line, raw in paced(_records(lines, separator, grid), context):
+        cells = list(map(str.strip, raw))
+        if any(cells):
+            if guarded:
+                cells = [_unguard(cell) if cell.startswith(("'", "=")) else cell for cell in cells]
+            grid.rows.append(Row(line, cells))
+            cell_count += len(cells)
+            check_size(len(grid.rows) - 1, cell_count)
+    return grid
+
+
+def write_delimited(rows: Iterable[list[Any]], separator: str, decimal_mark: str) -> bytes:
+    def cell(value: Any) -> str:
+        if type(value) is float:
+            digits = format(Decimal(repr(value)), "f").removesuffix(".0")
+            return digits.replace(".", decimal_mark)
+        text = to_text(value)
+        return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+    file = io.StringIO()
+    plain = csv.writer(file, delimiter=separator)
+    quoted = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
+    # A spreadsheet that expects another separator would begin a new cell there.
+    inner_formula = re.compile(r"[,;\t|]\s*[-=+@]")
+    for row in rows:
+        cells = [cell(value) for value in row]
+        (quoted if inner_formula.search("\0".join(cells)) else plain).writerow(cells)
+    text = file.getvalue()
+    # Without the byte order mark, Excel garbles every accent.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

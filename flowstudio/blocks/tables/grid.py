@@ -1,0 +1,94 @@
+"""A table as it lies in its file: rows of cells, and where among them the header is."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from flowstudio.blocks.limits import MAX_CELLS, MAX_ITEMS
+from flowstudio.engine.host import BlockError
+
+_LINES_ABOVE_HEADER = 30
+_FIGURE = re.compile(r"[-+(]?[$€£]?[0-9][0-9.,:/' T-]*[$€£%)]?")
+
+
+class Row(NamedTuple):
+    line: int  # from 1, as an editor or a spreadsheet shows it
+    cells: list[Any]  # trimmed text, "" when empty; a workbook also has numbers and booleans
+
+
+class Rejection(NamedTuple):
+    line: int
+    reason: str
+    text: str
+
+
+@dataclass
+class Grid:
+    rows: list[Row] = field(default_factory=list)  # without the empty ones
+    broken: list[Rejection] = field(default_factory=list)
+
+
+def check_size(rows: int, cells: int) -> None:
+    if rows > MAX_ITEMS or cells > MAX_CELLS:
+        raise BlockError(
+            f"The table is too large: the limit is {MAX_ITEMS:,} rows and {MAX_CELLS:,} cells.", field="path"
+        )
+
+
+def extent(cells: list[Any]) -> int:
+    """The width without the empty cells at the end."""
+    width = len(cells)
+    while width and cells[width - 1] == "":
+        width -= 1
+    return width
+
+
+def filled(cells: list[Any]) -> int:
+    return len(cells) - cells.count("")
+
+
+def figures(cells: list[Any]) -> int:
+    """How many cells look like numbers or dates."""
+    return sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in cells)
+
+
+def find_header(rows: list[Row]) -> int:
+    """The first row, unless it is a title: a wider row of labels follows, and the rows after that are as wide."""
+    header = 0
+    for index in range(1, min(len(rows), _LINES_ABOVE_HEADER)):
+        above, cells = rows[header].cells, rows[index].cells
+        below = [row.cells for row in rows[index + 1 : index + 50]]
+        if filled(cells) <= filled(above):
+            continue
+        if filled(above) == 1:
+            # A header over an unnamed index column has one name too, but it is in the last place.
+            names_last_column = extent(above) == extent(cells) > 1 and figures(cells)
+            wider_below = sum(filled(row) > 1 for row in below)
+            is_header = (
+                not names_last_column and figures(cells) < filled(cells) and (wider_below or not below)
+            )
+        else:
+            lacks_one_name = (
+                rows[index].line == rows[header].line + 1
+                and extent(cells) == extent(above) + 1
+                and not (figures(above) or str(above[0]).endswith(":") or any(map(figures, below)))
+            )
+            wider_below = sum(extent(row) > extent(above) for row in below)
+            is_header = not figures(cells) and not lacks_one_name and wider_below * 2 > len(below)
+        if is_header:
+            header = index
+    return header
+
+
+def column_names(cells: list[Any]) -> list[str]:
+    """A name for every column, so that none hides another: `column 3`, `amount 2`."""
+    labels = [" ".join(str(cell).split()) for cell in cells]
+    written, names = set(labels), dict[str, None]()
+    counts: dict[str, int] = {}
+    for position, label in enumerate(labels, 1):
+        name = base = label or f"column {position}"
+        while name in names or (name != label and name in written):
+            counts[base] = counts.get(base, 1) + 1
+            name = f"{base} {counts[base]}"
+        names[name] = None
+    return list(names)

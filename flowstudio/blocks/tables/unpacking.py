@@ -1,0 +1,94 @@
+"""Measures an xlsx file before it is parsed, since the parser aborts the process when memory runs out."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+
+from flowstudio.blocks.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MEGABYTE
+from flowstudio.blocks.pacing import check_stop
+from flowstudio.blocks.tables.grid import check_size
+from flowstudio.engine.context import BlockContext
+from flowstudio.engine.host import BlockError
+
+_PIECE = 256 * 1024
+_COLUMN = re.compile(rb"""r\s*=\s*["']([A-Za-z]+)[0-9]""")
+_ROW = re.compile(rb"""r\s*=\s*["'][A-Za-z]*([0-9]+)""")
+_TOO_LARGE = f"The workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB."
+
+
+def _pieces(archive: zipfile.ZipFile, name: str, end: bytes, context: BlockContext) -> Iterator[bytes]:
+    """The part's XML, cut after `end`. Python stops at the declared size, and so notices a false one."""
+    held: list[bytes] = []
+    with archive.open(name) as part:
+        while piece := part.read(_PIECE):
+            check_stop(context)
+            whole, found, rest = piece.rpartition(end)
+            if found:
+                yield b"".join([*held, whole, found])
+                held.clear()
+            held.append(rest)
+            if len(held) * _PIECE > 16 * MEGABYTE:
+                raise BlockError("One row or text in the workbook is larger than the limit of 16 MB.")
+    yield b"".join(held)
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters.upper()[:8]:
+        number = number * 26 + letter - 64
+    return number
+
+
+def _check_sheet(pieces: Iterator[bytes], text_sizes: list[int]) -> None:
+    """The parser fills the whole rectangle around the values, and copies a shared text into each cell."""
+    height = width = cells = text = 0
+    longest = max(text_sizes, default=0)
+    for piece in pieces:
+        # Cells that only have a style are empty elements, and take no room.
+        valued = re.sub(rb"<(?:c|row) [^<>]*/>", b"", piece)
+        count = valued.count(b"c>")
+        if not count:
+            continue
+        cells += count
+        columns = _COLUMN.findall(valued)
+        width = max(width, *map(_column_number, {*columns, b"A"}))
+        height = max(height, *(int(row[:12]) for row in {*_ROW.findall(valued), b"0"}))
+        if len(columns) < count:
+            # Cells without an address follow one another.
+            rows = piece.split(b"row>")
+            width = max(width, *(row.count(b"</c>") + row.count(b":c>") + row.count(b"/>") for row in rows))
+            height += len(rows) * (not _ROW.search(valued))
+        check_size(0, max(cells, width * height // 2))
+        if longest * MAX_CELLS > MAX_UNPACKED_BYTES:
+            uses = Counter(re.findall(rb"""["']s["'][^<]*<[^<]*v>([0-9]{1,9})<""", valued))
+            text += sum(
+                text_sizes[int(at)] * times for at, times in uses.items() if int(at) < len(text_sizes)
+            )
+            if text > MAX_UNPACKED_BYTES:
+                raise BlockError(_TOO_LARGE)
+
+
+def check_workbook(data: bytes, context: BlockContext) -> None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = archive.namelist()
+            if "xl/workbook.xml" not in names:
+                raise BlockError("It is not an xlsx workbook. Save it as xlsx or CSV.")
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise BlockError(_TOO_LARGE)
+            text_sizes: list[int] = []
+            for name in sorted(names, key=lambda name: "sharedstrings" not in name.lower()):
+                if "sharedstrings" in name.lower():
+                    for piece in _pieces(archive, name, b"si>", context):
+                        text_sizes += map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", piece)[:-1])
+                        check_size(0, len(text_sizes))
+                elif "worksheets/" in name.lower() and name.lower().endswith(".xml"):
+                    _check_sheet(_pieces(archive, name, b"row>", context), text_sizes)
+                else:
+                    for _ in _pieces(archive, name, b">", context):
+                        pass
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        raise BlockError(f"The workbook is damaged, or was not copied to its end ({error}).") from error

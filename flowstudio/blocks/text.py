@@ -1,0 +1,55 @@
+"""Turns bytes from a file or a server into text, and values into words for messages and cards."""
+
+import io
+import json
+
+from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
+from flowstudio.blocks.pacing import paced
+from flowstudio.engine.context import BlockContext
+from flowstudio.engine.host import BlockError
+
+
+def decode_text(data: bytes) -> str:
+    """Reads UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise BlockError("This is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match)
+
+
+def shorten(text: str, length: int = 60) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def kind_of(value: object) -> str:
+    """What a JSON value is, as a message would say it."""
+    match value:
+        case None:
+            return "nothing (null)"
+        case bool():
+            return f"the value {str(value).lower()}"
+        case int() | float():
+            return f"the number {value}"
+        case str():
+            return f"the text “{shorten(value, 40)}”"
+        case dict():
+            return "an object"
+        case _:
+            return "a list"
+
+
+def json_text(value: object, context: BlockContext, *, indent: bool, limit: int = MAX_FILE_BYTES) -> str:
+    """In pieces, since a value that holds one list many times is small in memory and huge as text."""
+    encoder = json.JSONEncoder(
+        ensure_ascii=False, indent=2 if indent else None, separators=(",", ": " if indent else ":")
+    )
+    text = io.StringIO()
+    for piece in paced(encoder.iterencode(value), context):
+        text.write(piece)
+        if text.tell() > limit:
+            raise BlockError(f"As text, the value passes the limit of {limit // MEGABYTE} MB.", field="value")
+    return text.getvalue()
