@@ -16,11 +16,13 @@ from flowstudio.graph.fields import (
     Multiline,
     ShownWhen,
 )
+from flowstudio.graph.limits import MAX_COORDINATE
 from flowstudio.graph.sources import Source
 from flowstudio.graph.values import Value
 
 Count = Annotated[int, Field(ge=0)]
 OutputKey = Annotated[str, Field(title="Store result as", description="Later nodes read it as steps.<name>.")]
+NoteSide = Annotated[int | float, Field(ge=0, le=MAX_COORDINATE), Mark.HIDDEN]
 NOTE_COLORS = ("yellow", "blue", "green", "pink", "grey")
 
 
@@ -135,6 +137,6 @@ class StepConfig(ActionConfig):
 
 class NoteConfig(NodeConfig):
     text: Multiline = ""
-    width: Annotated[int | float, Mark.HIDDEN] = 240
-    height: Annotated[int | float, Mark.HIDDEN] = 140
+    width: NoteSide = 240
+    height: NoteSide = 140
     color: str = Field("", title="Colour", json_schema_extra={"suggestions": [*NOTE_COLORS]})
