@@ -199,3 +199,9 @@ CALLBACK_POSITIONS = {
 
 METHOD_NAMES = tuple(sorted(METHODS))
 FUNCTION_NAMES = tuple(FUNCTIONS)
+
+
+def method_names_of(value: object) -> list[str]:
+    """The methods that a JSON value has."""
+    kind = {str: "string", list: "array", int: "number", float: "number"}.get(type(value))
+    return [name for name in METHOD_NAMES if kind in METHODS[name]]

@@ -40,11 +40,15 @@ def _prepare(source: str, flags: str) -> tuple[Any, Translation]:
         raise Fault(f"Invalid regular expression: {error}") from None
 
 
+def _seconds_left() -> float:
+    return min(MAX_REGEX_SECONDS, max(meter.left, 1) / _UNITS_PER_SECOND)
+
+
 def _timed(search: Callable[[float], _Result]) -> _Result:
     """Runs a search, which is given its deadline, and charges for it."""
     began = thread_time()
     try:
-        result = search(began + MAX_REGEX_SECONDS)
+        result = search(began + _seconds_left())
         elapsed = thread_time() - began
         if elapsed > _SLOW_SECONDS:
             meter.left -= int(elapsed * _UNITS_PER_SECOND)
@@ -59,7 +63,7 @@ def _timed(search: Callable[[float], _Result]) -> _Result:
 def _matches(pattern: Any, text: str, deadline: float) -> Iterator[Any]:
     position = 0
     while position <= len(text):
-        for match in pattern.finditer(text, position, timeout=MAX_REGEX_SECONDS):
+        for match in pattern.finditer(text, position, timeout=_seconds_left()):
             yield match
             start, end = match.span()
             if start == end:
@@ -101,7 +105,7 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
         if translation.may_be_empty:
             every = _matches(pattern, text, deadline)
         else:
-            every = pattern.finditer(text, timeout=MAX_REGEX_SECONDS)
+            every = pattern.finditer(text, timeout=_seconds_left())
         return list(islice(every, min(most or affordable, affordable)))
 
     result = _timed(search)
@@ -111,7 +115,7 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
 
 def matches(expression: RegExp, text: str) -> bool:
     pattern, _ = _prepare(expression.source, expression.flags)
-    return _timed(lambda _: pattern.search(text, timeout=MAX_REGEX_SECONDS) is not None)
+    return _timed(lambda _: pattern.search(text, timeout=_seconds_left()) is not None)
 
 
 def substitute(expression: RegExp, text: str, plain: str) -> str | None:
@@ -121,6 +125,6 @@ def substitute(expression: RegExp, text: str, plain: str) -> str | None:
     if translation.may_be_empty or len(text) * len(plain) > MAX_STRING:
         return None
     template, count = plain.replace("\\", "\\\\"), int("g" not in expression.flags)
-    result: str = _timed(lambda _: pattern.sub(template, text, count, timeout=MAX_REGEX_SECONDS))
+    result: str = _timed(lambda _: pattern.sub(template, text, count, timeout=_seconds_left()))
     allow_string(len(result))
     return result

@@ -1,0 +1,195 @@
+"""Ties a form to the selected node: its edits go to the document, and its expressions see the flow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flowstudio.expressions import ExpressionError
+from flowstudio.expressions.preview import preview
+from flowstudio.graph import edits
+from flowstudio.graph.edits.renaming import context_nodes, context_path, output_key_of
+from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs
+from flowstudio.graph.groups import expansion_of
+from flowstudio.graph.models import AssignNode, FlowGraph, FlowNode, IfNode, LoopNode, ParallelNode
+from flowstudio.graph.nesting import (
+    SEPARATOR,
+    EditRefused,
+    check_caps,
+    graph_at,
+    locate,
+    node_at,
+    replace_graph_at,
+)
+from flowstudio.graph.outlets import title_of
+from flowstudio.graph.structure import Structure
+from flowstudio.ui.data.values import Path
+from flowstudio.ui.document import Document
+from flowstudio.ui.inspector.editor import BASIC_ROOTS, Editor, FormContext
+from flowstudio.ui.inspector.sources import InspectorSources
+
+
+@dataclass(eq=False)
+class _Burst:
+    """Typing in one field. Each keystroke is applied to the graph as it was before the first.
+
+    So a name that is empty or half typed on the way neither loses its references nor captures others'.
+    """
+
+    field: object
+    base: FlowGraph
+    result: FlowGraph
+    changes: dict[str, Any]
+
+
+def _configured(root: FlowGraph, full_id: str, changes: Mapping[str, Any]) -> FlowGraph:
+    changes = dict(changes)
+    if "output_key" in changes:
+        root = edits.rename_output_key(root, full_id, changes.pop("output_key"))
+    found = locate(root, full_id)
+    if not changes or found is None:
+        return root
+    path, node_id = found
+    return replace_graph_at(root, path, edits.set_config(graph_at(root, path), node_id, changes))
+
+
+class NodeContext(FormContext):
+    def __init__(self, document: Document, sources: InspectorSources) -> None:
+        super().__init__(sources)
+        self.document = document
+        self.history = (document.undo, document.redo)
+        self.full_id = ""
+        self._burst: _Burst | None = None
+        self._step = object()
+        self.edited_id = ""
+        self._facts: dict[str, Any] = {}  # worked out when first needed, and kept from key to key
+
+    @property
+    def node(self) -> FlowNode | None:
+        return node_at(self.document.root, self.full_id) if self.full_id else None
+
+    def bind(self, full_id: str) -> None:
+        self.full_id = full_id
+        self._burst = None
+        self.forget_facts()
+
+    def forget_facts(self) -> None:
+        self._facts.clear()
+
+    def apply(self, changes: dict[str, Any], typed_in: object) -> None:
+        root, node, burst = self.document.root, self.node, self._burst
+        if node is None or self.document.read_only:
+            raise ValueError("This view is read-only.")
+        if typed_in is None or burst is None or burst.field is not typed_in or burst.result is not root:
+            burst = _Burst(typed_in, root, root, {})
+            self._step = object()
+        try:
+            result = _configured(burst.base, self.full_id, burst.changes | changes)
+            check_caps(result, before=root)
+        except EditRefused as refusal:
+            raise ValueError(str(refusal)) from None
+        burst.changes |= changes
+        burst.result = result
+        self._burst, self.edited_id = burst, self.full_id
+        self.document.edit_root(f"Edit {title_of(node)}", lambda _: result, merge_key=self._step)
+
+    def editing_finished(self) -> None:
+        self._step = object()
+        # A name left empty has not taken its references anywhere, and the next one typed still can.
+        if self._burst and getattr(self._burst.field, "value", None) != "":
+            self._burst = None
+        edited, self.edited_id = self.edited_id, ""
+        if edited and self.sources.editing_finished:
+            self.sources.editing_finished(edited)
+
+    def roots(self, editor: Editor) -> frozenset[str]:
+        if "roots" not in self._facts:
+            _, structure, inner_id = self._surroundings()
+            self._facts["roots"] = structure.roots_at(inner_id)
+        roots: frozenset[str] = self._facts["roots"]
+        node = self.node
+        if node and node.type == "trigger":
+            return BASIC_ROOTS
+        if isinstance(node, LoopNode) and editor.path[0] in ("collect", "condition"):
+            return roots | {"loop"}
+        return roots | ITEM_ROOTS if editor.slot.kind is Kind.ITEM_EXPRESSION else roots
+
+    def incoming(self) -> dict[str, Any] | None:
+        """What the node saw in the last run."""
+        if "scope" not in self._facts:
+            self._facts["scope"] = self.sources.scope_at(self.full_id) if self.sources.scope_at else None
+        scope: dict[str, Any] | None = self._facts["scope"]
+        return scope
+
+    def scope(self, editor: Editor) -> dict[str, Any] | None:
+        scope, node = self.incoming(), self.node
+        if scope is None or node is None:
+            return None
+        if editor.slot.kind is Kind.ITEM_EXPRESSION:
+            items = _first_list(node, scope)
+            return {**scope, "item": items[0], "index": 0} if items else None
+        if isinstance(node, LoopNode) and editor.path[0] in ("collect", "condition"):
+            items = _first_list(node, scope)
+            first = dict.fromkeys(("item", node.config.as_ or "item"), items[0]) if items else {}
+            return {**scope, "loop": {**(scope.get("loop") or {}), "index": 0, **first}}
+        return scope
+
+    def known_names(self) -> dict[str, Any]:
+        if "names" not in self._facts:
+            self._facts["names"] = self._names()
+        names: dict[str, Any] = self._facts["names"]
+        return names
+
+    def fresh_item(self, path: Path, items: list[Any]) -> Any:
+        """A case or a branch needs a label of its own before it has an outlet."""
+        node = self.node
+        if isinstance(node, IfNode):
+            return {"label": _numbered("case", [case.label for case in node.config.cases])}
+        return _numbered("branch", node.config.branches) if isinstance(node, ParallelNode) else None
+
+    def _surroundings(self) -> tuple[FlowGraph, Structure, str]:
+        """The graph whose variables the node shares, its structure, and the node's id within it."""
+        root = self.document.root
+        path, node_id = locate(root, self.full_id) or ((), "")
+        outer = context_path(root, path)
+        graph = graph_at(root, outer)
+        return graph, expansion_of(graph).structure, SEPARATOR.join((*path[len(outer) :], node_id))
+
+    def _names(self) -> dict[str, Any]:
+        graph, structure, inner_id = self._surroundings()
+        own = self.node
+        steps: dict[str, Any] = {}
+        variables: dict[str, Any] = {}
+        for node in context_nodes(graph):
+            if (key := output_key_of(node)) and node is not own:
+                steps[key] = {}
+            for mapping in node.config.mappings if isinstance(node, AssignNode) else ():
+                level = variables
+                for name in filter(None, mapping.to.strip().split(".")):
+                    level = level.setdefault(name, {})
+        owners = [own, *(node_at(graph, body.owner_id) for body in structure.bodies.get(inner_id, ()))]
+        aliases = [node.config.as_ for node in owners if isinstance(node, LoopNode) and node.config.as_]
+        return {
+            "steps": steps,
+            "vars": variables,
+            "run": dict.fromkeys(("id", "startedAt")),
+            "loop": dict.fromkeys((*aliases, "item", "index", "count")),
+            "error": dict.fromkeys(("message", "kind", "stepId", "path")),
+        }
+
+
+def _numbered(stem: str, taken: list[str]) -> str:
+    names = (f"{stem} {number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
+    return next(name for name in names if name not in taken)
+
+
+def _first_list(node: FlowNode, scope: dict[str, Any]) -> list[Any]:
+    """The items that a block goes through, judged by its first expression that gives a list."""
+    for spec in field_specs(type(node.config)):
+        source = getattr(node.config, spec.name)
+        if spec.kind is Kind.EXPRESSION and isinstance(source, str) and spec.applies_to(node.config):
+            try:
+                if isinstance(value := preview(source, scope), list):
+                    return value
+            except (ExpressionError, TimeoutError):
+                continue
+    return []
