@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, cast, get_type_hints
 
 from pydantic import BaseModel, create_model
 
@@ -63,5 +63,4 @@ def _as_action_config(block_type: str, model: type[BaseModel]) -> type[ActionCon
     if issubclass(model, ActionConfig):
         return model
     bases: Any = (model, ActionConfig)
-    combined: type[ActionConfig] = create_model(model.__name__, __base__=bases)
-    return combined
+    return cast(type[ActionConfig], create_model(model.__name__, __base__=bases))

@@ -4,13 +4,16 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+# `part` is something that a block settles on its way, such as a deadline or one page of many.
+# `pure` is a pure action: it can be recalled, so that its output can be pinned, but is never recorded.
+EntryKind = Literal["step", "pure", "part", "predicate", "join", "guards"]
+
 
 @dataclass(slots=True)
 class Entry:
     """Names one outcome within a run."""
 
-    # `part` is something that a block settles on its way, such as a deadline or one page of many.
-    kind: Literal["step", "part", "predicate", "join", "guards"]
+    kind: EntryKind
     place: str  # the execution key without the run id; unique within a run, and equal across replays
     node_id: str
     calls: tuple[str, ...] = ()  # the subflow nodes that lead here, outermost first

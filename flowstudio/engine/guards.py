@@ -1,0 +1,54 @@
+"""Preconditions, checked once before a run's first node."""
+
+from typing import TYPE_CHECKING, Any
+
+from flowstudio.engine.conditions import Condition
+from flowstudio.engine.errors import FlowError
+from flowstudio.engine.journal import Outcome
+from flowstudio.engine.resolve import FieldError
+from flowstudio.engine.unwinds import Failure
+
+if TYPE_CHECKING:
+    from flowstudio.engine.run import Run
+
+
+async def rejecting_guard(run: "Run") -> str | None:
+    """The first guard that fails, by its name or else its expression. Starts the guards' side runs."""
+    trigger = run.flow.program.trigger
+    if not trigger.config.guards:
+        return None
+
+    async def check() -> Outcome:
+        try:
+            return Outcome(_check(run, trigger.config.guards))
+        except FieldError as error:
+            return Outcome(error=run.walk.field_error(trigger, error).to_dict())
+
+    outcome = await run.walk.once(run.walk.entry("guards", trigger, "?guards"), check)
+    if outcome.error:
+        raise Failure(FlowError.from_dict(outcome.error))
+    name: str | None = outcome.value
+    return name
+
+
+def _check(run: "Run", guards: list[str | dict[str, Any]]) -> str | None:
+    scope = {"input": run.walk.scope["input"], "vars": run.walk.scope["vars"]}
+    on_success = []
+    for index, written in enumerate(guards):
+        guard = run.registry.guards.get(written) if isinstance(written, str) else written
+        if guard is None:
+            raise FieldError(f"There is no guard named {written!r}.", f"guards.{index}", "")
+        skip, validate = (
+            Condition(guard.get(key) or "false", f"guards.{index}.{key}") for key in ("skipWhen", "validate")
+        )
+        if skip.holds(scope, run.registry.conditions):
+            continue
+        if not validate.holds(scope, run.registry.conditions):
+            if guard.get("onFailure"):
+                run.start_side_run(guard["onFailure"], scope["input"])
+            return written if isinstance(written, str) else validate.source
+        if guard.get("onSuccess"):
+            on_success.append(guard["onSuccess"])
+    for flow in on_success:
+        run.start_side_run(flow, scope["input"])
+    return None

@@ -1,0 +1,246 @@
+"""Nodes that call code: registered steps and catalog blocks. They share timeouts, retries and errors."""
+
+import asyncio
+from collections.abc import Callable
+from inspect import isawaitable, iscoroutinefunction
+from typing import Any
+
+from pydantic import BaseModel
+
+from flowstudio.engine.calling import TimedOut, on_thread, within
+from flowstudio.engine.context import BlockContext, StepContext
+from flowstudio.engine.data import copy_data
+from flowstudio.engine.declare import Routed
+from flowstudio.engine.errors import FlowError
+from flowstudio.engine.host import BlockError
+from flowstudio.engine.journal import Outcome
+from flowstudio.engine.ops.base import Op
+from flowstudio.engine.resolve import FieldError, compile_config, compile_field, request_of
+from flowstudio.engine.unwinds import Failure
+from flowstudio.engine.walk import Walk
+from flowstudio.graph.catalog import CATALOG
+from flowstudio.graph.fields import Kind, missing_essentials
+from flowstudio.graph.models import ActionNode, StepNode
+
+# Doubling for thirty tries would otherwise park a run for years.
+MAX_BACKOFF_MS = 60 * 60 * 1000
+
+_PLAIN_RESULTS: frozenset[type] = frozenset({dict, list, str, int, float, bool, type(None)})
+
+Ending = tuple[Any, str | None, FlowError | None, int]  # value, outlet, error, tries
+
+
+class CallOp(Op):
+    pure = False
+    waits = False
+    needs_thread = False
+
+    def __init__(self, node: StepNode | ActionNode) -> None:
+        super().__init__(node)
+        config = node.config
+        self.output_key = config.output_key
+        self.timeout = config.timeout
+        self.retry = config.retry
+        self.skips_errors = config.on_error == "skip"
+        self.skipped = (
+            "disabled" if config.disabled else "not configured" if missing_essentials(config) else ""
+        )
+
+    def resolve(self, walk: Walk) -> Any:
+        raise NotImplementedError
+
+    def request(self, resolved: Any) -> Any:
+        raise NotImplementedError
+
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
+        """The handler, followed by its arguments, of which the last is the context."""
+        raise NotImplementedError
+
+    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
+        raise NotImplementedError
+
+    def shown_input(self, resolved: Any) -> Any:
+        return self.request(resolved)
+
+    async def run(self, walk: Walk) -> None:
+        if self.skipped:
+            walk.skip(self, self.output_key, self.skipped)
+            return
+        run = walk.run
+        try:
+            resolved = self.resolve(walk)
+        except FieldError as broken:
+            self._failed(walk, walk.field_error(self, broken), 0)
+            return
+        if walk.visit is not None:
+            walk.visit.request = self.request(resolved)
+        if run.listeners:
+            walk.emit("stepStart", self, step_id=self.step_id, shared_input=self.shown_input(resolved))
+        ending = self._try(walk, resolved) if run.setup.journal is None else self._journaled(walk, resolved)
+        value, outlet, error, tries = await ending
+        if walk.visit is not None:
+            walk.visit.tries = tries
+        if error is not None:
+            self._failed(walk, error, tries)
+            return
+        walk.store(self.output_key, value)
+        if (handled := walk.scope.get("error")) and handled.get("nodeId") == self.id:
+            walk.scope = {**walk.scope, "error": None}  # a cycle came back here, and this time it worked
+        if run.listeners:
+            walk.emit("stepEnd", self, step_id=self.step_id, shared_output=value, attempt=tries)
+        walk.follow(self.next if outlet is None else self.routes[outlet])
+
+    async def _journaled(self, walk: Walk, resolved: Any) -> Ending:
+        live_error = None  # unlike the stored one, it still has its cause
+
+        async def work() -> Outcome:
+            nonlocal live_error
+            value, outlet, live_error, tries = await self._try(walk, resolved)
+            return Outcome(value, live_error.to_dict() if live_error else None, outlet, tries)
+
+        outcome = await walk.once(
+            walk.entry("pure" if self.pure else "step", self, "", self.request(resolved)), work
+        )
+        error = live_error or (FlowError.from_dict(outcome.error) if outcome.error else None)
+        return outcome.value, outcome.outlet, error, outcome.tries
+
+    async def _try(self, walk: Walk, resolved: Any) -> Ending:
+        run = walk.run
+        timeout = self.timeout
+        if timeout is None and not self.waits:
+            timeout = run.options.default_step_timeout
+        # Inline, a plain handler could be neither timed out nor overlapped by heartbeats.
+        off_the_loop = self.needs_thread or timeout or run.options.heartbeat_ms
+        parts: dict[str, Any] = {}
+        attempt = 1
+        while True:
+            if walk.aborted:
+                raise asyncio.CancelledError
+            handler, *arguments = self.prepare(walk, resolved, attempt, parts)
+            context = walk.step = arguments[-1]
+            try:
+                if off_the_loop and not iscoroutinefunction(handler):
+                    value = on_thread(handler, *arguments)
+                else:
+                    value = handler(*arguments)
+                if type(value) not in _PLAIN_RESULTS and isawaitable(value):
+                    value = await (within(timeout, value, context) if timeout else value)
+                value, outlet = self.accept(walk, value)
+                return value, outlet, None, attempt
+            except FieldError as broken:
+                return None, None, walk.field_error(self, broken), attempt
+            except TimedOut:
+                error = walk.error(
+                    self, "timeout", f"The step took longer than its timeout of {timeout:,} ms."
+                )
+            except Exception as raised:
+                error = self._error(walk, raised)
+            except asyncio.CancelledError as raised:
+                task = asyncio.current_task()
+                if walk.aborted or task is None or task.cancelling():
+                    context.signal.set()
+                    raise
+                error = self._error(walk, raised)  # something that the handler awaited was cancelled
+            finally:
+                walk.step = None
+            if walk.aborted:
+                raise asyncio.CancelledError
+            if attempt > self.retry.attempts:
+                return None, None, error, attempt
+            delay = self._delay(attempt)
+            walk.emit("stepRetry", self, step_id=self.step_id, attempt=attempt, delay=delay, error=error)
+            await asyncio.sleep(delay / 1000)
+            attempt += 1
+
+    def _delay(self, failures: int) -> float:
+        first = self.retry.delay or 0
+        factor: int = {"fixed": 1, "linear": failures, "exponential": 2 ** min(failures - 1, 40)}[
+            self.retry.backoff
+        ]
+        return min(first * factor, max(first, MAX_BACKOFF_MS))
+
+    def _error(self, walk: Walk, raised: BaseException) -> FlowError:
+        field = raised.field if isinstance(raised, BlockError) else ""
+        return walk.error(self, "step", walk.run.host.mask(self.describe(raised)), cause=raised, field=field)
+
+    def describe(self, raised: BaseException) -> str:
+        return str(raised) or type(raised).__name__
+
+    def _failed(self, walk: Walk, error: FlowError, tries: int) -> None:
+        walk.store(self.output_key, None)
+        if walk.visit is not None:
+            walk.visit.error = error
+        walk.emit("stepError", self, step_id=self.step_id, error=error, attempt=tries)
+        if self.skips_errors:
+            walk.follow(self.next)
+        elif "error" in self.routes:
+            walk.scope = {**walk.scope, "error": error.to_dict()}
+            walk.follow(self.routes["error"])
+        else:
+            raise Failure(error)
+
+
+class StepOp(CallOp):
+    def __init__(self, node: StepNode) -> None:
+        super().__init__(node)
+        self.name = node.config.step
+        self.step_id = node.config.output_key or self.name
+        self.config = node.config.config
+        self.input = compile_field(node.config.input, Kind.EXPRESSIONS, "input")
+
+    def resolve(self, walk: Walk) -> Any:
+        return self.input(walk.scope)
+
+    def request(self, resolved: Any) -> Any:
+        return {"step": self.name, "input": resolved, "config": self.config}
+
+    def shown_input(self, resolved: Any) -> Any:
+        return resolved
+
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
+        handler = walk.run.registry.steps[self.name]
+        return handler, copy_data(resolved), copy_data(self.config), StepContext(walk, self, attempt)
+
+    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
+        return copy_data(value), None
+
+
+class ActionOp(CallOp):
+    def __init__(self, node: ActionNode) -> None:
+        super().__init__(node)
+        block = self.block = CATALOG[node.type]
+        assert block.run is not None
+        self.handler: Callable[..., Any] = block.run
+        self.step_id = node.config.output_key or node.id
+        self.pure = block.pure
+        self.waits = block.waits
+        self.needs_thread = block.heavy or not block.pure
+        self.built_in = block.run.__module__.startswith("flowstudio.blocks.")
+        self.config = compile_config(node.config)
+
+    def resolve(self, walk: Walk) -> Any:
+        return self.config(walk.scope, walk.run.host.folder)
+
+    def request(self, resolved: Any) -> Any:
+        return request_of(resolved)
+
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
+        config = resolved if self.built_in else resolved.model_copy(deep=True)
+        return self.handler, config, BlockContext(walk, self, attempt, parts)
+
+    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
+        outlet = None
+        if isinstance(value, Routed):
+            if value.outlet not in self.block.outlets:
+                raise BlockError(f"The block left by the outlet {value.outlet!r}, which it does not declare.")
+            outlet, value = value.outlet, value.value
+        if not self.built_in:
+            value = value.model_dump(mode="json") if isinstance(value, BaseModel) else copy_data(value)
+        return (value if self.pure else walk.run.host.mask(value)), outlet
+
+    def describe(self, raised: BaseException) -> str:
+        if isinstance(raised, BlockError):
+            return str(raised)
+        if isinstance(raised, OSError) and raised.strerror and raised.filename:
+            return f"{raised.strerror}: {raised.filename}"
+        return f"{type(raised).__name__}: {raised}".removesuffix(": ")

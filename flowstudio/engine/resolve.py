@@ -1,0 +1,157 @@
+"""Compiles a config's expressions and templates, by field kind, into functions of a scope."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from flowstudio.engine.data import Scope, abridged
+from flowstudio.engine.escapes import UnsafeText, escape_path_part, escape_url_part
+from flowstudio.expressions import (
+    ExpressionError,
+    compile_condition,
+    compile_template,
+    compile_text,
+    compile_value,
+    values_seen,
+)
+from flowstudio.graph.configs import ActionConfig
+from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, Mark, field_specs
+
+Resolver = Callable[[Scope], Any]
+
+_COMPILERS: dict[Kind, Callable[[str], Resolver]] = {
+    Kind.TEXT: compile_text,
+    Kind.URL: lambda source: compile_text(source.strip(), escape_url_part),
+    Kind.PATH: lambda source: compile_text(source.strip(), escape_path_part),
+    Kind.DATA: compile_template,
+    Kind.EXPRESSION: compile_value,
+    Kind.EXPRESSIONS: compile_value,
+    Kind.ITEM_EXPRESSION: compile_value,
+    Kind.CONDITION: compile_condition,
+}
+# Carries the flow's folder to path fields. It is no identifier, so no expression can name it.
+_FOLDER = "#folder"
+
+
+class FieldError(Exception):
+    """An expression or template failed. The walk adds where, to make it a FlowError."""
+
+    def __init__(self, message: str, field: str, source: str, values: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+        self.source = source
+        self.values = values
+
+
+def compile_source(source: str, kind: Kind, field: str) -> Resolver:
+    # Compiled at first use: a field that never runs, such as a disabled node's, may be half typed.
+    compiled: Resolver | None = None
+
+    def resolve(scope: Scope) -> Any:
+        nonlocal compiled
+        try:
+            if compiled is None:
+                compiled = _COMPILERS[kind](source)
+            return compiled(scope)
+        except (ExpressionError, UnsafeText) as error:
+            seen = values_seen(source, scope, kind in TEMPLATE_KINDS)
+            values = {path: abridged(value) for path, value in seen.items()}
+            raise FieldError(str(error), field, source, values) from error
+
+    return resolve
+
+
+class ItemFunction:
+    """What a block receives for a per-item expression. Call it from one thread at a time."""
+
+    def __init__(self, source: str, resolve: Resolver, scope: Scope) -> None:
+        self.source = source
+        self._resolve = resolve
+        self._scope = dict(scope)
+
+    def __call__(self, item: Any, index: int = 0) -> Any:
+        scope = self._scope
+        scope["item"] = item
+        scope["index"] = index
+        try:
+            return self._resolve(scope)
+        except FieldError as error:
+            raise FieldError(f"Item {index + 1}: {error}", error.field, error.source, error.values) from error
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def compile_field(value: Any, kind: Kind, field: str, *, yes_or_no: bool = False) -> Resolver:
+    """Every call builds new dicts and lists, around values that may be shared with the context."""
+    if isinstance(value, BaseModel):
+        return _compile_model(value, f"{field}.")
+    if isinstance(value, dict):
+        entries = [(key, compile_field(item, kind, f"{field}.{key}")) for key, item in value.items()]
+        return lambda scope: {key: resolve(scope) for key, resolve in entries}
+    if isinstance(value, list):
+        items = [compile_field(item, kind, f"{field}.{index}") for index, item in enumerate(value)]
+        return lambda scope: [resolve(scope) for resolve in items]
+    if not isinstance(value, str) or kind not in DYNAMIC_KINDS:
+        return lambda scope: value
+    if not value.strip():
+        unfilled = value if kind in TEMPLATE_KINDS else None
+        return lambda scope: unfilled
+    resolve = compile_source(value, Kind.CONDITION if yes_or_no else kind, field)
+    if kind is Kind.ITEM_EXPRESSION:
+        return lambda scope: ItemFunction(value, resolve, scope)
+    if kind is Kind.PATH:
+        return lambda scope: _absolute(resolve(scope), scope[_FOLDER], value, field)
+    return resolve
+
+
+def _absolute(path: str, folder: Path | None, source: str, field: str) -> str:
+    if source.lstrip().startswith("~"):
+        path = os.path.expanduser(path)
+    if os.path.isabs(path):
+        return path
+    if folder is None:
+        raise FieldError(f"The path {path!r} is relative, and this flow has no folder.", field, source)
+    return os.path.join(folder, path)
+
+
+def _compile_model(config: BaseModel, prefix: str) -> Resolver:
+    resolvers = []
+    for spec in field_specs(type(config)):
+        value = getattr(config, spec.name)
+        common = not prefix and spec.name in ActionConfig.model_fields
+        if common or spec.kind is Kind.JSON:
+            continue
+        if spec.kind in DYNAMIC_KINDS or isinstance(value, BaseModel | list | dict):
+            written = value if spec.applies_to(config) else spec.info.get_default(call_default_factory=True)
+            yes_or_no = Mark.YES_OR_NO in spec.marks
+            resolvers.append(
+                (spec.name, compile_field(written, spec.kind, prefix + spec.key, yes_or_no=yes_or_no))
+            )
+    if not resolvers:
+        return lambda scope: config
+    return lambda scope: config.model_copy(update={name: resolve(scope) for name, resolve in resolvers})
+
+
+def compile_config(config: ActionConfig) -> Callable[[Scope, Path | None], Any]:
+    resolve = _compile_model(config, "")
+    return lambda scope, folder: resolve({**scope, _FOLDER: folder})
+
+
+def request_of(resolved: Any) -> Any:
+    """What a block was asked to do, as JSON: its resolved config without the settings of every action."""
+    if isinstance(resolved, ItemFunction):
+        return resolved.source
+    if isinstance(resolved, list) and resolved and isinstance(resolved[0], BaseModel | ItemFunction):
+        return [request_of(item) for item in resolved]
+    if not isinstance(resolved, BaseModel):
+        return resolved
+    common = ActionConfig.model_fields if isinstance(resolved, ActionConfig) else {}
+    return {
+        spec.key: request_of(getattr(resolved, spec.name))
+        for spec in field_specs(type(resolved))
+        if spec.name not in common and spec.applies_to(resolved)
+    }

@@ -1,0 +1,250 @@
+"""One run's life: its queue, its guards, its walk, and how it is paused, cancelled and reported."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from flowstudio.engine.calling import GRACE_SECONDS
+from flowstudio.engine.data import context_of, copy_data
+from flowstudio.engine.errors import FlowError, Suspend
+from flowstudio.engine.events import EventType, FlowEvent, Listener, deliver
+from flowstudio.engine.flows import Flow, Flows, called_flows
+from flowstudio.engine.frames import Position, root_scope
+from flowstudio.engine.guards import rejecting_guard
+from flowstudio.engine.queues import QueueAdapter
+from flowstudio.engine.resolve import FieldError
+from flowstudio.engine.results import FlowResult, Snapshot, Status
+from flowstudio.engine.setup import RunSetup
+from flowstudio.engine.snapshots import SNAPSHOT_VERSION, dump_position
+from flowstudio.engine.timeslice import time_slice
+from flowstudio.engine.unwinds import Failure, Finish
+from flowstudio.engine.walk import Abandoned, Walk
+
+if TYPE_CHECKING:
+    from flowstudio.engine.registry import Registry
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunnerOptions:
+    default_step_timeout: float | None
+    heartbeat_ms: float | None
+    queue_adapter: QueueAdapter
+
+
+@dataclass(kw_only=True, eq=False)
+class Run:
+    flow: Flow
+    flow_name: str | None
+    flows: Flows
+    position: Position
+    queue: str | None
+    registry: "Registry"  # as it was when the run began
+    options: RunnerOptions
+    setup: RunSetup
+    own_listener: Listener | None
+    start_side_run: Callable[[Any, Any], object]
+    restored: bool = False
+    admitted: bool = False  # its guards have passed
+    paused: bool = False
+    backward_edges: int = 0
+
+    def __post_init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.time_slice = time_slice(self.loop)
+        self.walk = Walk(self, self.position)
+        self.id: str = self.walk.scope["run"]["id"]
+        self.host = self.setup.host or self.registry.host
+        self.listeners: tuple[Listener, ...] = ()
+        self.result: asyncio.Future[FlowResult] = self.loop.create_future()
+        self.live_branches = 0
+        self.overgrown = False
+        self._waiting_in_queue = self.queue is not None
+        self._ending: FlowResult | None = None
+        self._resumed = asyncio.Event()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._heartbeat: asyncio.TimerHandle | None = None
+
+    @property
+    def status(self) -> Status:
+        if self._ending:
+            return self._ending.status
+        return "queued" if self._waiting_in_queue else "paused" if self.paused else "running"
+
+    def listen(self, runner_listeners: list[Listener]) -> None:
+        if not self.result.done():
+            self.listeners = (*runner_listeners, *([self.own_listener] if self.own_listener else ()))
+
+    def emit(self, event_type: EventType, **details: Any) -> None:
+        if self.listeners and not self._ending:
+            deliver(FlowEvent(event_type, self.id, flow_name=self.flow_name, **details), self.listeners)
+
+    def start(self) -> asyncio.Task[None]:
+        task = self.loop.create_task(self._queue_and_execute())
+        self._tasks.add(task)
+        task.add_done_callback(lambda _: self._settle())
+        self._beat_later()
+        return task
+
+    def _beat_later(self) -> None:
+        def beat() -> None:
+            self._beat_later()
+            self.emit("heartbeat")
+
+        if self.options.heartbeat_ms:
+            self._heartbeat = self.loop.call_later(self.options.heartbeat_ms / 1000, beat)
+
+    async def _queue_and_execute(self) -> None:
+        if self.queue is None:
+            await self._execute()
+            return
+        self.emit("queued", queue=self.queue)
+        try:
+            await self.options.queue_adapter.run(self.queue, self._execute)
+        except Exception as error:
+            message = f"The queue {self.queue!r} failed: {error}"
+            self._end(FlowResult(status="failed", error=FlowError(kind="step", message=message, cause=error)))
+
+    async def _execute(self) -> None:
+        if self.walk.aborted:
+            return
+        # An adapter may call this from a task of its own, which a cancel must reach too.
+        if task := asyncio.current_task():
+            self._tasks.add(task)
+        self._waiting_in_queue = False
+        self.emit("flowRestore" if self.restored else "flowStart", shared_input=self.walk.scope["input"])
+        if self.paused:
+            self.emit("paused", build_snapshot=self.capture())
+        try:
+            self._end(await self._walk_to_the_end())
+        except Failure as failure:
+            self._end(FlowResult(status="failed", error=failure.error))
+        except Suspend as suspension:
+            self.paused = False
+            self._end(
+                FlowResult(
+                    status="suspended",
+                    reason=suspension.reason,
+                    wake_at=suspension.wake_at,
+                    build_snapshot=self.capture("suspended"),
+                )
+            )
+        except Abandoned as abandoned:
+            if not self.result.done():
+                self.result.set_exception(abandoned.__cause__ or abandoned)
+        except Exception as error:
+            log.exception("Run %s met an unexpected error.", self.id)
+            unexpected = FlowError(kind="step", message=f"Unexpected error: {error!r}", cause=error)
+            self._end(FlowResult(status="failed", error=unexpected))
+        self._settle()
+
+    async def _walk_to_the_end(self) -> FlowResult:
+        walk = self.walk
+        if not self.admitted:
+            await self.while_paused()
+            if (guard := await rejecting_guard(self)) is not None:
+                return FlowResult(status="rejected", guard=guard)
+            self.admitted = True
+        unwinding = await walk.go()
+        if isinstance(unwinding, Failure):
+            raise unwinding
+        finish = unwinding if isinstance(unwinding, Finish) else None
+        trigger = self.flow.program.trigger
+        try:
+            output = trigger.output(walk.scope, finish)
+        except FieldError as error:
+            raise Failure(walk.field_error(trigger, error)) from None
+        return FlowResult(
+            status="completed", shared_output=output, finished_by=(finish and finish.tag) or None
+        )
+
+    def _end(self, result: FlowResult) -> None:
+        """The first ending stands: a cancel is not undone by a handler that finishes anyway."""
+        if self._ending is None and not self.result.done():
+            result.shared_context = context_of(root_scope(self.walk.frame, self.walk.scope))
+            self._ending = result
+
+    def _settle(self) -> None:
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        if self.result.done():
+            return
+        ending = self._ending
+        listeners, self.listeners = self.listeners, ()
+        if ending is None:
+            # Stopped from outside, as at shutdown. A flowEnd would have its stored snapshot deleted.
+            self.result.cancel()
+            return
+        self.result.set_result(ending)
+        if listeners:
+            event = FlowEvent(
+                "suspended" if ending.status == "suspended" else "flowEnd",
+                self.id,
+                flow_name=self.flow_name,
+                result=ending,
+                reason=ending.reason,
+                error=ending.error,
+                shared_output=ending.shared_output,
+                build_snapshot=ending.build_snapshot,
+            )
+            deliver(event, listeners)
+
+    async def while_paused(self) -> None:
+        while self.paused:
+            self._resumed.clear()
+            await self._resumed.wait()
+
+    def pause(self) -> None:
+        if not self.paused and not self._ending:
+            self.paused = True
+            if not self._waiting_in_queue:
+                self.emit("paused", build_snapshot=self.capture())
+
+    def resume(self) -> None:
+        if self.paused and not self._ending:
+            self.paused = False
+            self._resumed.set()
+            if not self._waiting_in_queue:
+                self.emit("resumed")
+
+    def cancel(self, reason: Any) -> None:
+        if self._ending is None:
+            self._end(FlowResult(status="cancelled", reason=reason))
+            self.stop()
+
+    def stop(self) -> None:
+        if not self.result.done():
+            self.walk.abort()
+            for task in self._tasks:
+                task.cancel()
+            self.loop.call_later(GRACE_SECONDS, self._settle)
+
+    def capture(self, status: Status | None = None) -> Callable[[], Snapshot]:
+        """Notes the last checkpoint, cheaply. The function returned builds its snapshot."""
+        position, admitted, backward_edges = self.walk.committed, self.admitted, self.backward_edges
+        status = status or ("paused" if self.paused and not self._ending else self.status)
+
+        def build() -> Snapshot:
+            snapshot: Snapshot = copy_data(
+                {
+                    "version": SNAPSHOT_VERSION,
+                    "runId": self.id,
+                    "flowName": self.flow_name,
+                    "createdAt": position[3]["run"]["startedAt"],
+                    "status": status,
+                    "queue": self.queue,
+                    "admitted": admitted,
+                    "backwardEdges": backward_edges,
+                    **dump_position(position),
+                    "graph" if self.flow.config is None else "config": self.flow.embedded,
+                    "flows": {
+                        name: flow.embedded for name, flow in called_flows(self.flow, self.flows).items()
+                    },
+                }
+            )
+            return snapshot
+
+        return build
