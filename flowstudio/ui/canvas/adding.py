@@ -1,0 +1,119 @@
+"""The ways to add a block. Each places it, wires it and selects it as one undo step."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRectF
+
+from flowstudio.graph import edits
+from flowstudio.graph.catalog import CATALOG, Block
+from flowstudio.graph.layout import CARD_WIDTH
+from flowstudio.graph.models import FlowGraph, FlowNode, Position, edges_by_source
+from flowstudio.graph.outlets import has_inlet, outlets_of
+from flowstudio.ui.canvas.block_search import search_blocks
+from flowstudio.ui.canvas.camera import Camera
+from flowstudio.ui.canvas.geometry import COLUMN_GAP, INLET_Y, Port, padded, size_of, snapped
+from flowstudio.ui.canvas.picker import Choice, Picker
+from flowstudio.ui.canvas.wires import Wire
+from flowstudio.ui.theme import theme
+
+Wiring = Callable[[FlowGraph, FlowNode], FlowGraph]
+
+_CARD_CENTRE = QPointF(CARD_WIDTH / 2, INLET_Y)
+_ROW_GAP = 48
+
+
+class Adding:
+    def __init__(self, view: Camera, picker: Picker) -> None:
+        self._view = view
+        self._scene = view.flow_scene
+        self._document = view.flow_scene.document
+        self._picker = picker
+
+    def add_at(self, point: QPointF, block_type: str, *, make_way: bool = False) -> None:
+        self._add(point - _CARD_CENTRE, None, make_way, block_type)
+
+    def add_after(self, port: Port, block_type: str) -> None:
+        """Wires the block to this outlet, ahead of whatever that led to."""
+        edge = next(iter(self._edges_from(port)), None)
+
+        def wiring(graph: FlowGraph, node: FlowNode) -> FlowGraph:
+            if edge and outlets_of(node):
+                return _spliced(edge, graph, node)
+            return _led_from(port, graph, node)
+
+        self._add(self._place_after(port), wiring, True, block_type)
+
+    def add_on_wire(self, wire: Wire, point: QPointF, block_type: str, *, make_way: bool = False) -> None:
+        self._add(point - _CARD_CENTRE, partial(_spliced, wire.edge.id), make_way, block_type)
+
+    def ask_at(self, point: QPointF) -> None:
+        self._ask("Add a block", point, partial(self.add_at, point, make_way=True))
+
+    def ask_after(self, port: Port) -> None:
+        near = self._scene.cards[port.node_id].outlet(port.branch) + QPointF(52, -24)
+        self._ask("Add the next step", near, partial(self.add_after, port), wired=True)
+
+    def ask_on_wire(self, wire: Wire) -> None:
+        middle = wire.path.pointAtPercent(0.5)
+        self._ask("Insert a step", middle, partial(self.add_on_wire, wire, middle, make_way=True), wired=True)
+
+    def ask_at_end_of_wire(self, port: Port, point: QPointF) -> None:
+        add = partial(self._add, point - QPointF(0, INLET_Y), partial(_led_from, port), False)
+        self._ask("Add the next step", point, add, wired=True)
+
+    def ask_at_start_of_wire(self, target_id: str, point: QPointF) -> None:
+        def wiring(graph: FlowGraph, node: FlowNode) -> FlowGraph:
+            return edits.connect(graph, node.id, None, target_id) if outlets_of(node) else graph
+
+        corner = point - QPointF(CARD_WIDTH, INLET_Y)
+        self._ask("Add the step before", point, partial(self._add, corner, wiring, False))
+
+    def _ask(self, prompt: str, near: QPointF, add: Callable[[str], None], *, wired: bool = False) -> None:
+        def choice(block: Block) -> Choice:
+            color = theme().family_color(block.family)
+            return Choice(block.title, block.description, block.icon, color, partial(add, block.type))
+
+        def search(text: str) -> list[Choice]:
+            hidden = ("trigger", "note") if wired and not text.strip() else ()
+            return [choice(block) for block in search_blocks(text) if block.type not in hidden]
+
+        if not self._document.read_only:
+            self._picker.ask(prompt, search, self._view.mapFromScene(near))
+
+    def _add(self, corner: QPointF, wiring: Wiring | None, make_way: bool, block_type: str) -> None:
+        node = edits.new_node(self._document.root, block_type, snapped(corner.x()), snapped(corner.y()))
+        if make_way:
+            node = self._clear_of_cards(node)
+
+        def change(graph: FlowGraph) -> FlowGraph:
+            graph = edits.add_node(graph, node)
+            return wiring(graph, node) if wiring else graph
+
+        if self._document.edit(f"Add {CATALOG[block_type].title}", change):
+            self._document.select([node.id])
+            self._view.bring_into_view(self._scene.cards[node.id].box)
+
+    def _edges_from(self, port: Port) -> list[str]:
+        edges = edges_by_source(self._document.graph).get(port.node_id, [])
+        return [edge.id for edge in edges if edge.branch == port.branch and edge.target in self._scene.cards]
+
+    def _place_after(self, port: Port) -> QPointF:
+        card = self._scene.cards[port.node_id]
+        row = list(card.outlet_y).index(port.branch)
+        return QPointF(card.box.right() + COLUMN_GAP, card.top + row * (2 * INLET_Y + _ROW_GAP))
+
+    def _clear_of_cards(self, node: FlowNode) -> FlowNode:
+        """Further down if need be: nodes already placed never move unless their author asks."""
+        box = QRectF(node.position.x, node.position.y, *size_of(node))
+        while in_the_way := self._scene.card_boxes_in(padded(box, 16)):
+            box.moveTop(snapped(max(other.bottom() for other in in_the_way) + _ROW_GAP))
+        return node.replace(position=Position(x=node.position.x, y=round(box.top())))
+
+
+def _led_from(port: Port, graph: FlowGraph, node: FlowNode) -> FlowGraph:
+    return edits.connect(graph, port.node_id, port.branch, node.id) if has_inlet(node) else graph
+
+
+def _spliced(edge_id: str, graph: FlowGraph, node: FlowNode) -> FlowGraph:
+    return edits.splice(graph, node.id, edge_id) if has_inlet(node) and outlets_of(node) else graph

@@ -1,0 +1,119 @@
+"""What is shown on top of the flow itself: issues, a run, a comparison and debugging flags."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import TypeVar
+
+from flowstudio.graph.diff import GraphDiff
+from flowstudio.graph.issues import Issue
+from flowstudio.graph.outlets import summary_of, title_of
+from flowstudio.ui.canvas.cards import Difference
+from flowstudio.ui.canvas.items import NodeItem
+from flowstudio.ui.canvas.marks import NodeMark, RunMarks
+from flowstudio.ui.canvas.scene import FlowScene
+from flowstudio.ui.canvas.wires import Tone, Wire
+
+T = TypeVar("T")
+
+# A group's card shows the first of these states that any node in it has.
+_URGENCY = ("failed", "paused", "running", "waiting", "done", "skipped")
+_ISSUES_IN_A_TOOLTIP = 5
+
+
+class Annotations:
+    def __init__(self, scene: FlowScene) -> None:
+        self._scene = scene
+        self._document = scene.document
+        self.run: RunMarks | None = None
+        self.diff: GraphDiff | None = None
+        self.breakpoints: Set[str] = frozenset()
+        self.pins: Set[str] = frozenset()
+        self._shown: dict[str, dict[NodeItem, object]] = {}
+
+    def show_all(self) -> None:
+        editable = not self._document.read_only
+        for card in self._scene.cards.values():
+            if card.look.editable != editable:
+                card.restyle(editable=editable)
+        self.show_run()
+        self.show_diff()
+        self.show_flags()
+
+    def show_issues(self) -> None:
+        issues = [] if self.diff else self._document.issues
+        levels = {issue.node_id: "warning" for issue in issues}
+        levels |= {issue.node_id: "error" for issue in issues if issue.level == "error"}
+        by_card = self._by_card((node_id, level) for node_id, level in levels.items() if node_id)
+        self._show("issue", {card: min(found) for card, found in by_card.items()}, None)
+
+    def show_run(self) -> None:
+        run = self.run or RunMarks()
+        marks = {
+            card: run.states.get(self._document.full_id(card.node.id)) or _most_urgent(inner)
+            for card, inner in self._by_card(run.states.items()).items()
+        }
+        self._show("mark", marks, None)
+        self._show_flag("active", run.active)
+        self._show_tones()
+
+    def show_diff(self) -> None:
+        kinds: dict[str, Difference] = {}
+        if diff := self.diff:
+            kinds |= dict.fromkeys(diff.moved, "moved")
+            kinds |= dict.fromkeys([*diff.changed, *diff.edited_inside], "changed")
+            kinds |= dict.fromkeys(diff.added, "added")
+            kinds |= dict.fromkeys(diff.removed, "removed")
+        own = {card: kinds.get(self._document.full_id(card.node.id)) for card in self._by_card(kinds.items())}
+        self._show("difference", own, None)
+        self._show_tones()
+
+    def show_flags(self) -> None:
+        self._show_flag("breakpoint", self.breakpoints)
+        self._show_flag("pinned", self.pins)
+
+    def tooltip(self, card: NodeItem) -> str:
+        issues: list[Issue] = []
+        if card.look.issue:
+            pairs = ((issue.node_id, issue) for issue in self._document.issues if issue.node_id)
+            issues = self._by_card(pairs).get(card, [])
+        lines = [title_of(card.node), summary_of(card.node), card.look.mark.text if card.look.mark else ""]
+        lines += [f"• {issue.message}" for issue in issues[:_ISSUES_IN_A_TOOLTIP]]
+        return "\n".join(line[:400] for line in lines if line)
+
+    def _by_card(self, pairs: Iterable[tuple[str, T]]) -> dict[NodeItem, list[T]]:
+        """Gathers values by the card that shows each full id: the node's own, or its group's."""
+        prefix, cards = self._document.full_id(""), self._scene.cards
+        gathered: dict[NodeItem, list[T]] = {}
+        for full_id, value in pairs:
+            if full_id.startswith(prefix):
+                rest = full_id[len(prefix) :]
+                if card := cards.get(rest) or cards.get(rest.partition("::")[0]):
+                    gathered.setdefault(card, []).append(value)
+        return gathered
+
+    def _show_flag(self, aspect: str, full_ids: Set[str]) -> None:
+        self._show(aspect, dict.fromkeys(self._by_card((each, True) for each in full_ids), True), False)
+
+    def _show(self, aspect: str, values: Mapping[NodeItem, object], blank: object) -> None:
+        before, self._shown[aspect] = self._shown.get(aspect, {}), dict(values)
+        for card in before.keys() | values.keys():
+            if (value := values.get(card, blank)) != before.get(card, blank):
+                card.restyle(**{aspect: value})
+
+    def _show_tones(self) -> None:
+        prefix = self._document.full_id("")
+        taken = self.run.taken if self.run else frozenset()
+        tones: dict[str, Tone] = {}
+        if diff := self.diff:
+            tones |= dict.fromkeys(diff.added_edges, "added")
+            tones |= dict.fromkeys(diff.removed_edges, "removed")
+
+        def tone_of(wire: Wire) -> Tone:
+            if (prefix + wire.edge.source, wire.edge.branch) in taken:
+                return "taken"
+            return tones.get(prefix + wire.edge.id) or wire.resting_tone()
+
+        self._scene.wires.set_tones(tone_of if taken or tones else Wire.resting_tone)
+
+
+def _most_urgent(marks: list[NodeMark]) -> NodeMark:
+    return NodeMark(min((mark.state for mark in marks), key=_URGENCY.index))

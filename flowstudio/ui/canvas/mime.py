@@ -1,0 +1,3 @@
+"""What the palette and the canvas exchange in a drag."""
+
+BLOCK_MIME = "application/x-flowstudio-block"  # holds the block's type, in UTF-8

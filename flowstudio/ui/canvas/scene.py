@@ -1,0 +1,147 @@
+"""The shown level of a document as items, reconciled by id so that an edit touches only what it changed."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtWidgets import QGraphicsScene
+
+from flowstudio.graph.models import FlowGraph, nodes_by_id
+from flowstudio.ui.canvas.backdrop import Backdrop
+from flowstudio.ui.canvas.geometry import WORLD, bounds_of, padded
+from flowstudio.ui.canvas.items import NodeItem
+from flowstudio.ui.canvas.tints import Tint, measure_tints, tints_of
+from flowstudio.ui.canvas.wires import Wire, WireLayer
+from flowstudio.ui.document import Document
+
+
+class FlowScene(QGraphicsScene):
+    rearranged = Signal()  # cards or wires came, went or moved
+
+    def __init__(self, document: Document, parent: QObject) -> None:
+        super().__init__(padded(QRectF(), 1.1 * WORLD), parent)
+        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self.document = document
+        self.cards: dict[str, NodeItem] = {}
+        self.wires = WireLayer(self._spoil, self.card_boxes_in)
+        self.backdrop = Backdrop(self.wires)
+        self.tints: list[Tint] = []
+        self._graph = FlowGraph()
+        self._selected_wires: list[Wire] = []
+        self._following = False
+        self.selectionChanged.connect(self._tell_document_the_selection)
+        document.selection_changed.connect(self._show_selection)
+
+    def reconcile(self) -> None:
+        before, graph = self._graph, self.document.graph
+        self._graph = graph
+        self._following = True
+        moved, reshaped = self._reconcile_cards(graph)
+        self._following = False
+        rewired = reshaped or (graph.edges is not before.edges and graph.edges != before.edges)
+        if moved or rewired:
+            self.wires.reconcile(graph.edges, self.cards, moved)
+            if rewired:
+                self._show_wiring()
+                self.repaint_area(bounds_of(tint.box for tint in self.tints))
+                self.tints = tints_of(graph, self.cards)
+            self.repaint_area(measure_tints(self.tints))
+            self._show_selection()
+            self.rearranged.emit()
+
+    def selected_cards(self) -> list[NodeItem]:
+        return [card for node_id, card in self.cards.items() if node_id in self.document.selection]
+
+    def selected_wires(self) -> list[Wire]:
+        return self._selected_wires
+
+    def cards_in(self, area: QRectF) -> list[NodeItem]:
+        """Those whose painted extent meets the area, topmost first."""
+        found = self.items(area, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        return [item for item in found if isinstance(item, NodeItem)]
+
+    def bounds(self) -> QRectF:
+        return bounds_of(item.box for item in (*self.cards.values(), *self.tints))
+
+    def follow_lifted_wires(self) -> None:
+        """Brings wires and tints up to date with cards that a gesture has displaced."""
+        lifted = self.wires.lifted
+        before = bounds_of([wire.box for wire in lifted])
+        for wire in lifted:
+            wire.route()
+        self.repaint_area(bounds_of([before, *[wire.box for wire in lifted], measure_tints(self.tints)]))
+
+    def repaint_area(self, area: QRectF) -> None:
+        if not area.isNull():
+            self.update(padded(area, 2))
+
+    def repaint_wires(self, wires: Iterable[Wire]) -> None:
+        """Includes the handles and buttons of a selected wire."""
+        self.repaint_area(bounds_of(padded(wire.box, 40) for wire in wires))
+
+    def highlight(self, node_ids: frozenset[str]) -> None:
+        """Shows these cards as selected without telling the document."""
+        self._following = True
+        for node_id in node_ids ^ self._highlighted():
+            if card := self.cards.get(node_id):
+                card.setSelected(node_id in node_ids)
+        self._following = False
+
+    def restyle_all(self) -> None:
+        self.backdrop.forget()
+        for card in self.cards.values():
+            card.update()
+        self.update()
+
+    def _reconcile_cards(self, graph: FlowGraph) -> tuple[set[NodeItem], bool]:
+        nodes, cards = nodes_by_id(graph), self.cards
+        gone = cards.keys() - nodes.keys()
+        for node_id in gone:
+            self.removeItem(cards.pop(node_id))
+        moved, reshaped = set(), bool(gone)
+        for node_id, node in nodes.items():
+            card = cards.get(node_id)
+            if card is None:
+                cards[node_id] = card = NodeItem(node)
+                self.addItem(card)
+                reshaped = True
+            elif card.node is not node:
+                changed = card.show_node(node)
+                reshaped |= changed == "shape"
+                if changed != "content":
+                    moved.add(card)
+                elif self.tints:  # a caption may name this node
+                    self.repaint_area(bounds_of(tint.box for tint in self.tints if tint.owner is card))
+        return moved, reshaped
+
+    def _show_wiring(self) -> None:
+        wired: dict[NodeItem, set[str | None]] = {card: set() for card in self.cards.values()}
+        fed = set()
+        for wire in self.wires.by_id.values():
+            branch = wire.edge.branch
+            wired[wire.source].add(branch if branch in wire.source.outlet_y else None)
+            fed.add(wire.target)
+        for card, branches in wired.items():
+            if card.look.wired != branches or card.look.fed != (card in fed):
+                card.restyle(wired=frozenset(branches), fed=card in fed)
+
+    def _highlighted(self) -> frozenset[str]:
+        return frozenset(item.node.id for item in self.selectedItems() if isinstance(item, NodeItem))
+
+    def _show_selection(self) -> None:
+        self.highlight(self.document.selection)
+        by_id = self.wires.by_id
+        wires = [by_id[edge_id] for edge_id in self.document.selected_edges if edge_id in by_id]
+        self.repaint_wires(self._selected_wires + wires)
+        self._selected_wires = wires
+
+    def _tell_document_the_selection(self) -> None:
+        if not self._following:
+            self.document.select(self._highlighted())
+
+    def card_boxes_in(self, area: QRectF) -> list[QRectF]:
+        return [card.box for card in self.cards_in(area) if not card.is_note and card.box.intersects(area)]
+
+    def _spoil(self, area: QRectF) -> None:
+        if not area.isNull():
+            self.backdrop.spoil(area)
+            self.repaint_area(area)

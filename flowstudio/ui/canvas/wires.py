@@ -1,0 +1,173 @@
+"""All the edges of a level, as one layer. An item for each would cost a Python call for each in a frame."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QTransform
+
+from flowstudio.graph.models import FlowEdge
+from flowstudio.ui.canvas.geometry import (
+    ARROW,
+    INLET_Y,
+    Obstacles,
+    backward_path,
+    bounds_of,
+    forward_path,
+    padded,
+    runs_backward,
+)
+from flowstudio.ui.canvas.inks import pen
+from flowstudio.ui.canvas.items import NodeItem
+from flowstudio.ui.theme import mix, theme
+
+Tone = Literal["plain", "error", "stale", "taken", "added", "removed"]
+
+_WIDTH = 1.5
+# Finding a free lane searches the cards, which for thousands of backward wires would take seconds.
+_MAX_STEERED = 100
+
+
+class Wire:
+    __slots__ = ("backward", "box", "edge", "path", "source", "target", "tone")
+
+    def __init__(self, edge: FlowEdge, source: NodeItem, target: NodeItem) -> None:
+        self.edge, self.source, self.target = edge, source, target
+        self.tone: Tone = "plain"
+        self.route()
+
+    def route(self, obstacles: Obstacles | None = None) -> None:
+        source, target = self.source, self.target
+        x1, y1 = source.left + source.width, source.top + source.outlet_height(self.edge.branch)
+        x2, y2 = target.left - ARROW, target.top + INLET_Y
+        self.backward = runs_backward(x1, target.left)
+        if self.backward:
+            self.path = backward_path(QPointF(x1, y1), QPointF(x2, y2), source.box, target.box, obstacles)
+        else:
+            self.path = forward_path(x1, y1, x2, y2)
+        self.box = self.path.controlPointRect().adjusted(-3, -3, 3, 3)
+
+    def resting_tone(self) -> Tone:
+        branch = self.edge.branch
+        if branch not in self.source.outlet_y:
+            return "stale"
+        return "error" if branch == "error" else "plain"
+
+
+class WireLayer:
+    """`spoil` is told each area in which the resting wires no longer look as they did."""
+
+    def __init__(self, spoil: Callable[[QRectF], None], obstacles: Obstacles) -> None:
+        self.by_id: dict[str, Wire] = {}
+        self.lifted: set[Wire] = set()  # left out of the resting picture while a gesture moves them
+        self._spoil = spoil
+        self._obstacles = obstacles
+
+    def reconcile(self, edges: list[FlowEdge], cards: Mapping[str, NodeItem], moved: set[NodeItem]) -> None:
+        before, self.by_id = self.by_id, {}
+        spoiled = []
+        for edge in edges:
+            source, target = cards.get(edge.source), cards.get(edge.target)
+            if source is None or target is None or edge.id in self.by_id:
+                continue
+            wire = before.get(edge.id)
+            if wire and wire.edge is edge and wire.source is source and wire.target is target:
+                del before[edge.id]
+                if source in moved or target in moved:
+                    spoiled.append(wire.box)
+                    wire.route()
+                    spoiled.append(wire.box)
+            else:
+                wire = Wire(edge, source, target)
+                spoiled.append(wire.box)
+            self.by_id[edge.id] = wire
+        self._spoil(bounds_of(spoiled + [wire.box for wire in before.values()]))
+        self._steer_backward_wires()
+
+    def set_tones(self, tone_of: Callable[[Wire], Tone]) -> None:
+        spoiled = []
+        for wire in self.by_id.values():
+            if (tone := tone_of(wire)) != wire.tone:
+                wire.tone = tone
+                spoiled.append(wire.box)
+        self._spoil(bounds_of(spoiled))
+
+    def lift(self, wires: Iterable[Wire]) -> None:
+        self.lifted = set(wires)
+        self._spoil(bounds_of(wire.box for wire in self.lifted))
+
+    def put_down(self) -> None:
+        wires, self.lifted = self.lifted, set()
+        self._spoil(bounds_of(wire.box for wire in wires))
+        self._steer_backward_wires()
+
+    def touching(self, cards: set[NodeItem]) -> list[Wire]:
+        return [wire for wire in self.by_id.values() if wire.source in cards or wire.target in cards]
+
+    def resting_in(self, area: QRectF) -> list[Wire]:
+        meets, lifted = area.intersects, self.lifted
+        return [wire for wire in self.by_id.values() if meets(wire.box) and wire not in lifted]
+
+    def paint_lifted(self, painter: QPainter, area: QRectF) -> None:
+        meets = area.intersects
+        paint_wires(painter, [wire for wire in self.lifted if meets(wire.box)])
+
+    def nearest(self, point: QPointF, reach: float) -> Wire | None:
+        found = None
+        near = self.resting_in(padded(QRectF(point, point), reach))
+        stroker = QPainterPathStroker()
+        for width in (2 * reach, reach, reach / 3):
+            stroker.setWidth(width)
+            near = [wire for wire in near if stroker.createStroke(wire.path).contains(point)]
+            found = near[-1] if near else found
+        return found
+
+    def _steer_backward_wires(self) -> None:
+        backward = [wire for wire in self.by_id.values() if wire.backward]
+        for wire in backward[:_MAX_STEERED]:
+            path, box = wire.path, wire.box
+            wire.route(self._obstacles)
+            if wire.path != path:
+                self._spoil(box.united(wire.box))
+
+
+def paint_wires(painter: QPainter, wires: Iterable[Wire]) -> None:
+    by_tone: dict[Tone, list[QPainterPath]] = {"plain": []}
+    for wire in wires:
+        by_tone.setdefault(wire.tone, []).append(wire.path)
+    tokens = theme()
+    colors = {
+        "plain": tokens.edge,
+        "error": mix(tokens.edge, tokens.error, 0.6),
+        "stale": tokens.warning,
+        "taken": tokens.success,
+        "added": tokens.success,
+        "removed": tokens.error,
+    }
+    for tone, paths in by_tone.items():
+        width = 2 if tone in ("taken", "added") else _WIDTH
+        stroke(painter, paths, colors[tone], width, dashed=tone in ("stale", "removed"))
+
+
+def stroke(
+    painter: QPainter, paths: list[QPainterPath], color: QColor, width: float, *, dashed: bool = False
+) -> None:
+    """Qt strokes a hairline four times faster than a wider pen, so thin lines are built from hairlines."""
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    scale = painter.deviceTransform().m11()
+    pixels = width * scale
+    if pixels > 2 or (dashed and pixels > 1):
+        painter.setPen(pen(color, width, dashed=dashed))
+        offsets = [(0.0, 0.0)]
+    else:
+        painter.setPen(pen(color, 0, dashed=dashed))
+        spread = (pixels - 1) / 2 / scale
+        offsets = [(-spread, -spread), (spread, 0), (0, spread)] if pixels > 1.1 else [(0.0, 0.0)]
+    world = painter.worldTransform()
+    draw = painter.drawPath
+    for dx, dy in offsets:
+        painter.setWorldTransform(QTransform.fromTranslate(dx, dy) * world)
+        for path in paths:
+            draw(path)
+    painter.setWorldTransform(world)
