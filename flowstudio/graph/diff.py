@@ -18,7 +18,6 @@ from flowstudio.graph.names import unused
 from flowstudio.graph.nesting import SEPARATOR, inner_graph, with_inner_graph
 from flowstudio.graph.outlets import title_of
 
-_EMPTY = FlowGraph.model_construct()
 _ABSENT: Any = object()
 _SHOWN_CHARACTERS = 120
 _SHOWN_TITLES = 2
@@ -158,8 +157,8 @@ def _compare_nodes(diff: GraphDiff, old: FlowNode, new: FlowNode, full_id: str) 
     ]
     if changes:
         diff.changed.setdefault(full_id, []).extend(changes)
-    old_inner, new_inner = inner_graph(old) or _EMPTY, inner_graph(new) or _EMPTY
-    if graphs_differ(old_inner, new_inner):
+    old_inner, new_inner = inner_graph(old), inner_graph(new)
+    if old_inner and new_inner and graphs_differ(old_inner, new_inner):
         diff.edited_inside.append(full_id)
         _compare(diff, old_inner, new_inner, full_id + SEPARATOR)
 

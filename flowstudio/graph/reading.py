@@ -1,6 +1,7 @@
 """Graphs from and to JSON. Legacy shapes are normalized here, at every level, and never migrated."""
 
 import logging
+import re
 from typing import Any
 
 from flowstudio.graph.foreign import refuse_foreign
@@ -14,6 +15,7 @@ from flowstudio.graph.nesting import JSON_LEVELS_PER_GRAPH
 log = logging.getLogger(__name__)
 
 _Object = dict[str, Any]
+_DECIMAL = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 
 
 def read_graph(raw: Any) -> FlowGraph:
@@ -110,10 +112,15 @@ def _name(value: Any, key: str, kind: str, number: int) -> str:
 
 def _is_position(position: Any) -> bool:
     """JavaScript saves a coordinate that went wrong as null. Such a node counts as having no position."""
-    return isinstance(position, dict) and all(
-        type(value) in (int, float) and abs(value) <= MAX_COORDINATE
-        for value in (position.get("x"), position.get("y"))
+    return (
+        isinstance(position, dict) and _is_coordinate(position.get("x")) and _is_coordinate(position.get("y"))
     )
+
+
+def _is_coordinate(value: Any) -> bool:
+    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+        value = float(value)
+    return type(value) in (int, float) and bool(abs(value) <= MAX_COORDINATE)
 
 
 def _node(written: _Object, number: int, nesting: int) -> _Object | PlaceholderNode:

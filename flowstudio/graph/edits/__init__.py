@@ -6,6 +6,7 @@ It returns the same object when nothing changes, and raises EditRefused when it 
 from flowstudio.graph.edits.clipboard import copy_nodes, paste
 from flowstudio.graph.edits.configuring import replace_node_json, set_config, set_disabled
 from flowstudio.graph.edits.finding import find_nodes
+from flowstudio.graph.edits.grouping import group, ungroup
 from flowstudio.graph.edits.nodes import add_node, move_nodes, new_graph, new_node, tidy
 from flowstudio.graph.edits.renaming import rename_output_key
 from flowstudio.graph.edits.wiring import can_connect, connect, delete, splice
@@ -19,6 +20,7 @@ __all__ = [
     "copy_nodes",
     "delete",
     "find_nodes",
+    "group",
     "move_nodes",
     "new_graph",
     "new_node",
@@ -29,4 +31,5 @@ __all__ = [
     "set_disabled",
     "splice",
     "tidy",
+    "ungroup",
 ]

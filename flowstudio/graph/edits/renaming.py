@@ -170,7 +170,8 @@ def carry_outlets(graph: FlowGraph, old: FlowNode, new: FlowNode) -> FlowGraph:
     stale = wired - offered
     fates: dict[str | None, str | None] = {}
     if len(after) < len(before):
-        fates = dict.fromkeys(stale.intersection(before))
+        half_typed = len(offered - {None}) < len(after)  # such a case's edge waits under its old label
+        fates = dict.fromkeys(stale.intersection(before) if half_typed else stale)
     elif len(after) == len(before):
         for was, now in zip(before, after, strict=True):
             if now in before or now not in offered or now in wired:
