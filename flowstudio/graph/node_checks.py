@@ -1,6 +1,7 @@
 """What can be said of a node from its own config. It is worked out once for each version of the node."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -12,9 +13,11 @@ from flowstudio.graph import fixes
 from flowstudio.graph import models as m
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.config_shapes import did_you_mean, nearest
+from flowstudio.graph.edits.renaming import output_key_of
 from flowstudio.graph.field_texts import FieldText, field_texts
 from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs, missing_essentials
 from flowstudio.graph.issues import Fix, FlowPath, Issue
+from flowstudio.graph.json_text import MAX_DEPTH
 from flowstudio.graph.outlets import title_of
 from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.graph.values import remembered
@@ -45,7 +48,7 @@ class Name(NamedTuple):
 
 
 class Write(NamedTuple):
-    target: str  # such as vars.total
+    target: tuple[str, ...]  # such as ("vars", "user", "name")
     field: FlowPath
 
 
@@ -102,8 +105,8 @@ class NodeFacts:
         self.title = title_of(node)
         self.subject = f"“{self.title}”"
         self.is_disabled = isinstance(node, m.StepNode | m.ActionNode) and node.config.disabled
-        self.output_key: str = getattr(node.config, "output_key", "") if _stores_result(node) else ""
-        self.writes = [Write(f"steps.{self.output_key}", ("output_key",))] if self.output_key else []
+        self.output_key = _output_key(node)
+        self.writes = [Write(("steps", self.output_key), ("output_key",))] if self.output_key else []
         self.names = list(_connections(node.config, ()))
         self.problems: list[Problem] = []
         self.last: tuple[object, list[Issue]] = (None, [])  # its issues, and the surroundings they were for
@@ -118,7 +121,7 @@ class NodeFacts:
             here = FLOW_ROOTS if self._type == "trigger" else roots
             if text.kind is Kind.ITEM_EXPRESSION:
                 here |= ITEM_ROOTS
-            elif self._type == "loop" and text.path[0] in ("collect", "condition"):
+            elif self._type == "loop" and text.path == ("collect",):
                 here |= {"loop"}
             if problem := source_problem(
                 self.subject, text.source, here, text.path, template=text.is_template
@@ -163,7 +166,7 @@ class NodeFacts:
                     self._check_essentials(source, ("sources", index), f"has an unfinished {source.type}")
             case m.AssignNode():
                 for index, mapping in enumerate(node.config.mappings):
-                    if mapping.to.strip():
+                    if mapping.to.strip() and mapping.from_.strip():
                         self._check_variable(mapping.to, ("mappings", index, "to"))
                     else:
                         self._skipped.add(("mappings", index, "from"))
@@ -199,13 +202,18 @@ class NodeFacts:
             self._say("error", "reserved-root", f"sets “{to}”, but “{root}” is read-only.", field)
         elif not all(keys):
             self._say("error", "bad-variable", f"sets “{to}”, which lacks a name beside a dot.", field)
+        elif len(keys) > MAX_DEPTH:
+            self._say("error", "bad-variable", f"sets a path of more than {MAX_DEPTH} names.", field)
+            return
         elif blocked := [key for key in keys if key in _UNREADABLE_KEYS]:
             self._say("error", "bad-variable", f"sets “{to}”, but “{blocked[0]}” can never be read.", field)
         elif root == "vars" and rest:
             meant = ".".join(rest)
             message = f"sets vars.{to}, since every name here is under vars already."
             self._say("warning", "doubled-vars", message, field, (f"Use “{meant}”", meant))
-        self.writes.append(Write(f"vars.{root}", field))
+        # Branches are merged key by key, but two that both extend a list would collide.
+        merged = itertools.takewhile(lambda key: not key.isdecimal(), rest)
+        self.writes.append(Write(("vars", root, *merged), field))
 
     def _check_labels(self, labels: list[str], plural: str, field_at: Callable[[int], FlowPath]) -> None:
         seen: Counter[str] = Counter()
@@ -233,10 +241,8 @@ def _offer_value(field: FlowPath, title: str, value: object, full_id: str) -> li
     return [Fix(title, fixes.set_field(full_id, field, value))]
 
 
-def _stores_result(node: m.FlowNode) -> bool:
-    if isinstance(node, m.LoopNode):
-        return bool(node.config.collect.strip())
-    return isinstance(node, m.StepNode | m.ActionNode | m.SubflowNode)
+def _output_key(node: m.FlowNode) -> str:
+    return "" if isinstance(node, m.LoopNode) and not node.config.collect.strip() else output_key_of(node)
 
 
 def _connections(config: BaseModel, place: FlowPath) -> Iterator[Name]:

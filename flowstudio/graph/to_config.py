@@ -210,7 +210,9 @@ class _Writer:
         if config.graph is not None:
             called = _Writer(config.graph, self.prefix + node.id + SEPARATOR, self.obstacles).flow(depth)
         stored_as = "" if config.output_key == called else config.output_key
-        return {"subflow": called, **_present(input=_filled(config.input), **{"as": stored_as})}
+        # Null means the parent's input here, so a blank expression's null has to be spelled out.
+        given = "null" if config.input and _filled(config.input) is None else _filled(config.input)
+        return {"subflow": called, **_present(input=given, **{"as": stored_as})}
 
 
 def _filled_cases(node: m.IfNode) -> list[Case]:
@@ -235,10 +237,10 @@ def _assigns(node: m.AssignNode) -> list[Config]:
     """An object holds a key once, so setting a variable again starts another node."""
     parts: list[dict[str, str]] = []
     for mapping in node.config.mappings:
-        if to := mapping.to.strip():
+        if (to := mapping.to.strip()) and mapping.from_.strip():
             if not parts or to in parts[-1]:
                 parts.append({})
-            parts[-1][to] = _source(mapping.from_) or "null"
+            parts[-1][to] = mapping.from_
     return [{"assign": part} for part in parts]
 
 

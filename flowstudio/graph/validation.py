@@ -1,6 +1,7 @@
 """Every static check on a graph. Errors stop a run; nothing stops a save."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from flowstudio.graph import fixes
@@ -11,7 +12,15 @@ from flowstudio.graph.groups import expansion_of, nodes_by_full_id, prefix_of
 from flowstudio.graph.issues import Fix, Issue, errors_in
 from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph, JumpNode, LoopNode, SubflowNode, TriggerNode
-from flowstudio.graph.node_checks import NOT_CONFIGURED, Name, NodeFacts, Problem, facts_of, missing_name
+from flowstudio.graph.node_checks import (
+    NOT_CONFIGURED,
+    Name,
+    NodeFacts,
+    Problem,
+    Write,
+    facts_of,
+    missing_name,
+)
 from flowstudio.graph.wiring_checks import wiring_issues
 
 __all__ = ["Known", "publish_blockers", "validate_graph"]
@@ -147,28 +156,36 @@ class _FlowChecks:
         return Problem("error", "unknown-loop-label", message, ("loop",), offer)
 
     def clashing_writes(self) -> Iterator[Issue]:
-        writers: dict[str, list[str]] = {}
+        rivals: dict[tuple[str, ...], list[tuple[str, Write]]] = {}
         for node_id, bodies in self.structure.bodies.items():
-            if bodies:
-                for write in self.facts[node_id].writes:
-                    writers.setdefault(write.target, []).append(node_id)
-        for target, node_ids in writers.items():
-            if len(node_ids) > 1:
-                yield from self.clashes(target, dict.fromkeys(node_ids))
+            for write in self.facts[node_id].writes if bodies else ():
+                rivals.setdefault(write.target[:2], []).append((node_id, write))
+        for writes in rivals.values():
+            if len(writes) > 1:
+                yield from self.clashes(writes)
 
-    def clashes(self, target: str, node_ids: Iterable[str]) -> Iterator[Issue]:
-        first: dict[str, tuple[str, str]] = {}  # for each parallel, the first branch and node to write it
-        for node_id in node_ids:
+    def clashes(self, writes: list[tuple[str, Write]]) -> Iterator[Issue]:
+        """Two writes clash where one's path is the other's, or lies within it."""
+        # By parallel and path, then by branch: a node that writes the path, or anything within it.
+        exact: dict[tuple[str, tuple[str, ...]], dict[str, str]] = defaultdict(dict)
+        within: dict[tuple[str, tuple[str, ...]], dict[str, str]] = defaultdict(dict)
+        for node_id, (target, field) in writes:
+            paths = [target[:length] for length in range(2, len(target) + 1)]
             for owner_id, branch in self.structure.bodies[node_id]:
                 if self.structure.shapes[owner_id].type != "parallel":
                     continue
-                other_branch, other_id = first.setdefault(owner_id, (branch, node_id))
-                if other_branch != branch:
-                    facts = self.facts[node_id]
+                earlier = [
+                    *((path, exact[owner_id, path]) for path in paths),
+                    (target, within[owner_id, target]),
+                ]
+                others = ((path, by[name]) for path, by in earlier for name in by if name != branch)
+                if clash := next(others, None):
                     message = (
-                        f"{facts.subject} and {self.facts[other_id].subject} both write {target}, "
-                        f"in different branches of {self.facts[owner_id].subject}."
+                        f"{self.facts[node_id].subject} and {self.facts[clash[1]].subject} both write "
+                        f"{'.'.join(clash[0])}, in different branches of {self.facts[owner_id].subject}."
                     )
-                    field = next(write.field for write in facts.writes if write.target == target)
                     yield self.issue(node_id, Problem("error", "duplicate-parallel-write", message, field))
                     break
+                exact[owner_id, target].setdefault(branch, node_id)
+                for path in paths:
+                    within[owner_id, path].setdefault(branch, node_id)

@@ -11,6 +11,7 @@ from flowstudio.graph.groups import Expansion, Level, prefix_of
 from flowstudio.graph.issues import Fix, Issue
 from flowstudio.graph.models import FlowEdge
 from flowstudio.graph.nesting import SEPARATOR
+from flowstudio.graph.outlets import Outlet
 from flowstudio.graph.structure import Crossing
 
 Titles = dict[str, str]  # by full id
@@ -159,6 +160,7 @@ class _LevelChecks:
     def stale(self, edge: FlowEdge) -> _Finding:
         structure = self.structure
         outlets, wires = structure.shapes[edge.source].outlets, structure.wires[edge.source]
+        free: list[Outlet]
         if structure.shapes[edge.target].type == "note":
             template, free = "The edge from {0} to {1} is never taken, because a note does not run.", []
         elif not outlets:

@@ -248,7 +248,7 @@ def _rewired(
 
 
 def _without_if_needless(graph: FlowGraph, node_id: str) -> FlowGraph:
-    """Takes out a node that does nothing, unless an outlet that leads to it would then mean something else."""
+    """Takes out a node that does nothing, unless an outlet into it would then mean something else."""
     onward = structure_of(graph).targets[node_id].get(None)
     edges = [e.replace(target=onward) if e.target == node_id and onward else e for e in graph.edges]
     bare = delete(graph.replace(edges=edges), [node_id])
