@@ -161,7 +161,7 @@ class Source:
         return lambda: self.listeners.remove(on_change)
 
     async def become(self, lab, *values):
-        for self.value in values:  # noqa: B020
+        for self.value in values:
             for listener in list(self.listeners):
                 listener()
             await lab.settle()
