@@ -25,19 +25,23 @@ def did_you_mean(name: str, names: object) -> str:
 
 
 def size_problem(raw: object) -> str:
-    """Why the value is too much to read; else empty. A value that contains itself is too deep."""
-    pending, count = [(raw, 1)], 0
-    while pending:
-        value, depth = pending.pop()
-        if depth > MAX_CONFIG_DEPTH:
-            return f"The config nests more than {MAX_CONFIG_DEPTH} levels deep, or contains itself."
-        if isinstance(value, dict | list | tuple):
-            count += len(value)
+    """Why the value is too much to read; else empty."""
+    # One level's containers by identity, each with how often it occurs, so shared parts are walked once.
+    level: dict[int, tuple[Any, int]] = {0: ([raw], 1)}
+    count = 0
+    for _ in range(MAX_CONFIG_DEPTH + 1):
+        below: dict[int, tuple[Any, int]] = {}
+        for value, times in level.values():
+            count += len(value) * times
             if count > MAX_CONFIG_VALUES:
-                return f"The config holds more than {MAX_CONFIG_VALUES:,} values."
-            parts = value.values() if isinstance(value, dict) else value
-            pending.extend((part, depth + 1) for part in parts if isinstance(part, dict | list | tuple))
-    return ""
+                return f"The config holds more than {MAX_CONFIG_VALUES:,} values, or contains itself."
+            for part in value.values() if isinstance(value, dict) else value:
+                if isinstance(part, (dict, list, tuple)):
+                    below[id(part)] = part, times + below.get(id(part), (part, 0))[1]
+        if not below:
+            return ""
+        level = below
+    return f"The config nests more than {MAX_CONFIG_DEPTH} levels deep, or contains itself."
 
 
 def copied(value: Any) -> Any:

@@ -62,6 +62,10 @@ def source_problem(
     root = next((root for root in read if root not in roots), None)
     if root is None:
         return Problem("error", "bad-expression", f"{subject}: {error}.", field)
+    if root.startswith("$"):
+        return Problem(
+            "error", "bad-expression", f"{subject}: “{root}” can only be a whole condition.", field
+        )
 
     def offer(full_id: str) -> Iterator[Fix]:
         if root not in _WHERE_ROOTS_EXIST and (meant := nearest(root, roots)):

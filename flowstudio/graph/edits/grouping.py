@@ -53,7 +53,9 @@ def group(graph: FlowGraph, ids: Iterable[str]) -> tuple[FlowGraph, str]:
     edges = [
         e.replace(target=group_id) if e.target in chosen else e for e in graph.edges if e.source not in chosen
     ]
-    edges += [edge.replace(source=group_id, branch=None) for edge in leaving[:1]]
+    for edge in leaving[:1]:
+        fresh = names.edge_id(group_id, None, edge.target)
+        edges.append(edge.replace(id=fresh if exit_ids else edge.id, source=group_id, branch=None))
     grouped = graph.replace(nodes=[node for node in nodes if node.id not in chosen], edges=edges)
 
     before, prefix = structure_of(graph), group_id + SEPARATOR
