@@ -10,11 +10,15 @@ from flowstudio.graph.foreign import refuse_foreign
 from flowstudio.graph.from_config import graph_from_config, is_engine_config
 from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.json_text import UnreadableError, as_json, decode, dump_json, load_json
+from flowstudio.graph.limits import MAX_READ_NODES
 from flowstudio.graph.models import FlowGraph, SubflowNode
 from flowstudio.graph.nesting import all_nodes
 from flowstudio.graph.reading import graph_from_json
 
 log = logging.getLogger(__name__)
+
+_NODE_LISTS = frozenset({"nodes", "flow", "else", "parallel", "try", "catch", "finally"})
+_NO_NODES = frozenset({"edges", "input", "position", "body"})
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ def open_flow_data(data: Any, name: str) -> Opened:
 
 def _open(value: Any, name: str) -> Opened:
     refuse_foreign(value)
+    if _written_nodes(value) > MAX_READ_NODES:
+        raise UnreadableError(f"It has too many nodes: no more than {MAX_READ_NODES:,} can be read.")
     if isinstance(value, dict) and "flows" in value and not value.keys() & {"nodes", "graph"}:
         return _open_document(value)
     if is_engine_config(value):
@@ -71,6 +77,20 @@ def _open(value: Any, name: str) -> Opened:
     if isinstance(value, dict) and "graph" in value and isinstance(value.get("name"), str):
         name = value["name"].strip() or name
     return Opened({name: graph_from_json(value)}, name, "graph")
+
+
+def _written_nodes(value: Any) -> int:
+    """At all levels and in all flows of a graph, config or document, counted before any is built."""
+    count = 0
+    pending = [value] if isinstance(value, dict | list) else []
+    while pending:
+        parent = pending.pop()
+        for key, child in parent.items() if isinstance(parent, dict) else enumerate(parent):
+            if type(child) is list and key in _NODE_LISTS:
+                count += len(child)
+            if type(child) in (dict, list) and key not in _NO_NODES:
+                pending.append(child)
+    return count
 
 
 def _open_document(document: dict[str, Any]) -> Opened:

@@ -4,11 +4,14 @@ import logging
 import re
 from typing import Any
 
+from pydantic import ValidationError
+
+from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.foreign import refuse_foreign
 from flowstudio.graph.json_text import MAX_DEPTH, UnreadableError, as_json, decode, dump_json, load_json
 from flowstudio.graph.layout import place
 from flowstudio.graph.limits import MAX_COORDINATE, MAX_NESTING, MAX_READ_EDGES, MAX_READ_NODES
-from flowstudio.graph.models import FlowGraph, PlaceholderNode
+from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode
 from flowstudio.graph.names import edge_id, unused
 from flowstudio.graph.nesting import JSON_LEVELS_PER_GRAPH
 
@@ -59,12 +62,27 @@ def graph_from_json(data: Any, nesting: int = 0) -> FlowGraph:
     graph = FlowGraph.model_validate({**data, "nodes": nodes, "edges": edges})
     graph = graph.replace(
         nodes=[
-            node.replace(raw=raw) if type(node) is PlaceholderNode else node
+            _rescued(node, raw) if type(node) is PlaceholderNode else node
             for node, raw in zip(graph.nodes, written, strict=True)
         ]
     )
     unplaced = [index for index, node in enumerate(written) if not _is_position(node.get("position"))]
     return place(graph, unplaced) if unplaced else graph
+
+
+def _rescued(node: PlaceholderNode, written: _Object) -> FlowNode:
+    """Other programs write null for an unfilled field. A node with other faults stays as written."""
+    block, config = CATALOG.get(node.type), node.raw.get("config")
+    if block and node.raw is not written and isinstance(config, dict):
+        try:
+            block.config.model_validate(config)
+        except ValidationError as error:
+            faulty = {key for fault in error.errors() for key in fault["loc"][:1]}
+            filled = {key: value for key, value in config.items() if value is not None or key not in faulty}
+            again = FlowGraph.model_validate({"nodes": [{**node.raw, "config": filled}]}).nodes[0]
+            if not isinstance(again, PlaceholderNode):
+                return again
+    return node.replace(raw=written)
 
 
 def _unwrapped(data: Any, nesting: int) -> _Object:
@@ -152,26 +170,29 @@ def _config_in_data(node: _Object) -> _Object:
     return data
 
 
+def _edge(written: _Object, number: int) -> _Object:
+    edge = dict(written)
+    if "branch" not in edge:
+        edge["branch"] = edge.pop("sourceHandle", None)
+    for end in ("source", "target"):
+        if type(edge.get(end)) is not str:
+            edge[end] = _name(edge.get(end), end, "edge", number)
+    for key in ("id", "branch"):
+        if (value := edge.get(key)) is not None and type(value) is not str:
+            edge[key] = _name(value, key, "edge", number)
+    return edge
+
+
 def _edges(written: list[_Object]) -> list[_Object]:
-    edges = []
+    edges = [_edge(edge, number) for number, edge in enumerate(written, 1)]
     taken: set[str] = set()
     unnamed = []
-    for number, original in enumerate(written, 1):
-        edge = dict(original)
-        if "branch" not in edge:
-            edge["branch"] = edge.pop("sourceHandle", None)
-        if type(edge["branch"]) is bool:
-            edge["branch"] = "true" if edge["branch"] else "false"
-        for key in ("source", "target", "id", "branch"):
-            value = edge.get(key)
-            if type(value) is not str and (value is not None or key in ("source", "target")):
-                edge[key] = _name(value, key, "edge", number)
+    for edge in edges:
         # Edits address an edge by its id, so a repeated one is no better than none.
         if edge.get("id") and edge["id"] not in taken:
             taken.add(edge["id"])
         else:
             unnamed.append(edge)
-        edges.append(edge)
     repeats: dict[str, int] = {}
     for edge in unnamed:
         stem = edge_id(

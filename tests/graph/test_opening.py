@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.opening import MalformedConfig, open_flow_data, open_flow_file
+from flowstudio.graph.validation import validate_graph
 from tests.graph.samples import document, node
 
 CONFIG = {"nodes": [{"step": "greet"}]}
@@ -47,8 +49,20 @@ def test_an_n8n_workflow_is_not_taken_for_an_engine_config():
         open_flow_data({"nodes": [], "connections": {}}, "file")
 
 
+def test_a_config_with_too_many_nodes_is_refused_before_it_is_converted():
+    loop = {"loop": {"times": 2}, "flow": [{"step": "a"}] * 7000}
+    with pytest.raises(UnreadableError, match="no more than 20,000"):
+        open_flow_data({"flows": {"a": {"nodes": [loop] * 3}}}, "file")
+
+
 def test_a_failure_to_open_is_logged_with_the_file(tmp_path, caplog):
     (tmp_path / "cut.json").write_text('{"nodes": [')
     with pytest.raises(UnreadableError, match="cut off"):
         open_flow_file(tmp_path / "cut.json")
     assert "cut.json" in caplog.text
+
+
+def test_the_manuals_example_is_a_valid_flow():
+    manual = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
+    example = open_flow_data(manual.split("```")[1].removeprefix("json"), "example").graph
+    assert (len(example.nodes), validate_graph(example)) == (4, [])

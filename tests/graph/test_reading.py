@@ -62,6 +62,10 @@ def test_the_modern_key_wins_over_the_legacy_one():
     assert (config_of(graph, "t").event_types, config_of(graph, "u").event_types) == (["new"], [])
 
 
+def test_null_in_a_field_that_cannot_be_null_means_unfilled():
+    assert flow(node("a", label=None, output_key=None, later=None)) == flow(node("a", later=None))
+
+
 def test_a_steps_own_config_is_not_mistaken_for_react_flows():
     graph = flow({"id": "a", "type": "step", "data": {"step": "send", "config": {"step": 5}}})
     assert (config_of(graph, "a").step, config_of(graph, "a").config) == ("send", {"step": 5})
@@ -103,6 +107,7 @@ def test_unknown_keys_and_the_order_of_users_keys_survive():
         {"type": "loop", "data": {"mode": "until"}},
         {"type": "trigger", "config": {"event_type": 5}},
         {"type": "if", "config": []},
+        {"type": "if", "config": {"label": None, "cases": 5}},
         {"type": "flow.call", "config": {"graph": '{"nodes": ['}},
         {"type": "flow.call", "config": {"label": 5, "graph": {"nodes": [{"id": 1, "type": "try"}]}}},
         {"type": ["step"]},
