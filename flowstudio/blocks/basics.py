@@ -11,7 +11,7 @@ from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError, now_ms
 from flowstudio.graph.configs import ActionConfig
-from flowstudio.graph.fields import Duration, Mark, Text
+from flowstudio.graph.fields import Duration, Mark, ShownWhen, Text
 from flowstudio.graph.limits import MAX_WAIT_MS
 
 FAMILY = "Basics"
@@ -37,7 +37,9 @@ async def log(config: LogConfig, context: BlockContext) -> str:
 
 
 class WaitConfig(ActionConfig):
-    ms: Duration = Field(None, title="Wait for", description="At most 30 days.")
+    ms: Annotated[Duration, ShownWhen("until", ""), Mark.ESSENTIAL] = Field(
+        None, title="Wait for", description="At most 30 days."
+    )
     until: Text = Field(
         "",
         title="Or until",
@@ -53,7 +55,7 @@ def _wait_summary(config: WaitConfig) -> str:
 
 
 def _check_wait(config: WaitConfig) -> Iterator[str]:
-    if "{{" not in config.until:
+    if "{{" not in config.until and (config.until or config.ms):
         try:
             _deadline(config)
         except BlockError as error:
@@ -62,12 +64,12 @@ def _check_wait(config: WaitConfig) -> Iterator[str]:
 
 def _deadline(config: WaitConfig) -> float:
     now = now_ms()
-    if not config.until.strip():
-        deadline, field = now + (config.ms or 0), "ms"
-    elif config.ms:
-        raise BlockError("Fill in either “Wait for” or “Or until”, not both.", field="until")
-    else:
+    if config.until.strip():
         deadline, field = read_moment(config.until, field="until").timestamp() * 1000, "until"
+    elif config.ms is None:
+        raise BlockError("The time to wait until came out empty.", field="until")
+    else:
+        deadline, field = now + config.ms, "ms"
     if deadline - now > MAX_WAIT_MS:
         raise BlockError(TOO_LONG, field=field)
     return deadline

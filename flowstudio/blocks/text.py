@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import paced
@@ -13,7 +14,11 @@ def decode_text(data: bytes) -> str:
     """Reads UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The library's own ranking goes by how tidy a reading looks, and takes UTF-8 with a € for Windows-1252.
+    matches = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    match = max(matches, key=lambda match: (match.bom, "utf_8" in match.could_be_from_charset), default=None)
     if match is None:
         raise BlockError("This is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)

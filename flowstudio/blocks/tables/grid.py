@@ -53,7 +53,7 @@ def figures(cells: list[Any]) -> int:
 
 
 def find_header(rows: list[Row]) -> int:
-    """The first row, unless it is a title: a wider row of labels follows, and the rows after that are as wide."""
+    """The first row, unless it is a title: wider labels follow, with rows as wide below them."""
     header = 0
     for index in range(1, min(len(rows), _LINES_ABOVE_HEADER)):
         above, cells = rows[header].cells, rows[index].cells

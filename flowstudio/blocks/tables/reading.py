@@ -9,6 +9,7 @@ from flowstudio.blocks.disk import read_file
 from flowstudio.blocks.pacing import paced
 from flowstudio.blocks.tables.columns import Column, ColumnType, convert, examine, settle
 from flowstudio.blocks.tables.delimited import SEPARATORS, read_delimited
+from flowstudio.blocks.tables.footers import footer_start
 from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, column_names, extent, find_header
 from flowstudio.blocks.tables.workbook import read_workbook
 from flowstudio.blocks.text import decode_text, shorten
@@ -78,8 +79,12 @@ def _split_header(rows: list[Row], header_line: int | None) -> tuple[list[Any], 
     return rows[at].cells, rows[at + 1 :]
 
 
+def _text(row: Row) -> str:
+    return shorten(" | ".join(map(to_text, row.cells[: extent(row.cells)])), 500)
+
+
 def _reject(row: Row, reason: str) -> Rejection:
-    return Rejection(row.line, reason, shorten(" | ".join(map(to_text, row.cells)), 500))
+    return Rejection(row.line, reason, _text(row))
 
 
 def _fitting(
@@ -129,6 +134,8 @@ def _table(grid: Grid, config: ReadConfig, context: BlockContext) -> dict[str, A
     header, body = _split_header(grid.rows, config.header_line)
     rejected = grid.broken
     rows = _fitting(header, body, rejected, context)
+    end = footer_start(rows)
+    rows, footer = rows[:end], rows[end:]
     names = column_names(header)
     rules = _match_rules(names, config.types)
     columns = []
@@ -158,6 +165,8 @@ def _table(grid: Grid, config: ReadConfig, context: BlockContext) -> dict[str, A
     }
     if config.bad_rows == "set_aside":
         table["rejected"] = [rejection._asdict() for rejection in rejected]
+    if footer:
+        table["footer"] = [{"line": row.line, "text": _text(row)} for row in footer]
     return table
 
 

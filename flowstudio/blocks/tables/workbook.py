@@ -54,7 +54,8 @@ def read_workbook(data: bytes, sheet_name: str, context: BlockContext) -> Grid:
             if sheet.start is not None:
                 check_size(sheet.height - 1, sheet.height * sheet.width)
                 grid = Grid()
-                for line, raw in paced(enumerate(sheet.iter_rows(preserve_errors=True), 1), context):
+                rows: Iterable[list[Any]] = sheet.iter_rows(preserve_errors=True)
+                for line, raw in paced(enumerate(rows, 1), context):
                     cells = [_read_cell(value) for value in raw]
                     if cells.count("") < len(cells):
                         grid.rows.append(Row(line, cells))

@@ -65,7 +65,7 @@ def _encode(config: WriteConfig, context: BlockContext) -> bytes:
         known = shorten(", ".join(present), 300)
         raise BlockError(f"No row has a column “{missing}”. The rows have: {known}.", field="columns")
     check_size(len(rows), len(rows) * len(names))
-    header = [names] if names else []
+    header: list[list[Any]] = [names] if names else []
     cells = itertools.chain(header, ([row.get(name) for name in names] for row in paced(rows, context)))
     if extension == ".xlsx":
         return write_workbook(cells, names, config.sheet.strip())

@@ -125,6 +125,5 @@ def yaml_text(value: Any, context: BlockContext) -> str:
         return writer.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     Writer.add_representer(str, represent_text)
-    return yaml.dump(value, Dumper=Writer, allow_unicode=True, sort_keys=False, width=1000).removesuffix(
-        "...\n"
-    )
+    text = yaml.dump(value, Dumper=Writer, allow_unicode=True, sort_keys=False, width=1000)
+    return text[:-4] if text.endswith("\n...\n") else text
