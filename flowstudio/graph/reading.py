@@ -62,8 +62,8 @@ def graph_from_json(data: Any, nesting: int = 0) -> FlowGraph:
     graph = FlowGraph.model_validate({**data, "nodes": nodes, "edges": edges})
     graph = graph.replace(
         nodes=[
-            _rescued(node, raw) if type(node) is PlaceholderNode else node
-            for node, raw in zip(graph.nodes, written, strict=True)
+            _rescued(node, raw) if type(node) is PlaceholderNode and node is not given else node
+            for node, given, raw in zip(graph.nodes, nodes, written, strict=True)
         ]
     )
     unplaced = [index for index, node in enumerate(written) if not _is_position(node.get("position"))]
@@ -73,7 +73,7 @@ def graph_from_json(data: Any, nesting: int = 0) -> FlowGraph:
 def _rescued(node: PlaceholderNode, written: _Object) -> FlowNode:
     """Other programs write null for an unfilled field. A node with other faults stays as written."""
     block, config = CATALOG.get(node.type), node.raw.get("config")
-    if block and node.raw is not written and isinstance(config, dict):
+    if block and isinstance(config, dict):
         try:
             block.config.model_validate(config)
         except ValidationError as error:

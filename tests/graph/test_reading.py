@@ -66,6 +66,11 @@ def test_null_in_a_field_that_cannot_be_null_means_unfilled():
     assert flow(node("a", label=None, output_key=None, later=None)) == flow(node("a", later=None))
 
 
+def test_a_group_with_a_numeric_id_and_an_unreadable_graph_is_a_placeholder():
+    (group,) = flow(node(0, "flow.call", graph=5)).nodes
+    assert (group.id, type(group)) == ("0", PlaceholderNode)
+
+
 def test_a_steps_own_config_is_not_mistaken_for_react_flows():
     graph = flow({"id": "a", "type": "step", "data": {"step": "send", "config": {"step": 5}}})
     assert (config_of(graph, "a").step, config_of(graph, "a").config) == ("send", {"step": 5})
