@@ -1,13 +1,39 @@
 """What can start a flow, besides a person or an event."""
 
-from typing import Annotated, Literal
+import re
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from flowstudio.graph.fields import ConnectionKinds, ConnectionRef, Duration, Mark, ShownWhen
+from flowstudio.graph.fields import (
+    ConnectionKinds,
+    ConnectionRef,
+    Duration,
+    Mark,
+    ShownWhen,
+    missing_essentials,
+)
 from flowstudio.graph.values import Value
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+
+# Every run is written to disk, so a shorter interval would mostly store the runs that it had to skip.
+MIN_INTERVAL_MS = 100
+
+_CRON_SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])(?:[:.]([0-5]\d))?\s*([ap]m)?", re.ASCII)
+_WEBHOOK_PATH = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 
 
 class ScheduleSource(Value):
@@ -29,6 +55,44 @@ class ScheduleSource(Value):
         "skip", title="While still running"
     )
 
+    def time_of_day(self) -> tuple[int, int]:
+        found = _TIME_OF_DAY.fullmatch(self.at.strip().lower())
+        if not found or (found[3] and not 1 <= int(found[1]) <= 12):
+            raise ValueError(f"{self.at!r} is not a time of day, such as 08:30.")
+        hour = int(found[1]) % 12 + 12 * (found[3] == "pm") if found[3] else int(found[1])
+        return hour, int(found[2] or 0)
+
+    def as_cron(self) -> str:
+        if self.mode == "cron":
+            return _CRON_SHORTHANDS.get(self.cron.strip().lower(), self.cron.strip())
+        hour, minute = self.time_of_day()
+        return f"{minute} {hour} * * {','.join(self.days) if self.mode == 'weekly' else '*'}"
+
+    def zone(self) -> tzinfo:
+        import zoneinfo
+
+        import tzlocal
+
+        name = self.timezone.strip()
+        try:
+            return zoneinfo.ZoneInfo(name) if name else tzlocal.get_localzone()
+        except (KeyError, ValueError, OSError):
+            what = f"There is no time zone {name!r}" if name else "This computer's time zone is unknown"
+            raise ValueError(f"{what}. Name one such as Europe/Berlin.") from None
+
+    def check(self) -> None:
+        if self.mode == "interval":
+            if (self.every or 0) < MIN_INTERVAL_MS:
+                raise ValueError(f"The interval must be at least {MIN_INTERVAL_MS} ms.")
+            self.zone()
+            return
+        from cronsim import CronSim, CronSimError
+
+        try:
+            CronSim(self.as_cron(), datetime.now(self.zone()))
+        except CronSimError as error:
+            raise ValueError(f"{self.cron!r} is not a cron expression: {str(error).lower()}.") from None
+
 
 class WebhookSource(Value):
     type: Literal["webhook"] = "webhook"
@@ -41,6 +105,14 @@ class WebhookSource(Value):
         "immediately", description="Answer 202 at once, or wait for a Respond block."
     )
 
+    @property
+    def route(self) -> str:
+        return self.path.strip().strip("/")
+
+    def check(self) -> None:
+        if not _WEBHOOK_PATH.fullmatch(self.route):
+            raise ValueError(f"A webhook's path takes letters, digits, - _ . and /, unlike {self.path!r}.")
+
 
 class FolderSource(Value):
     type: Literal["folder"] = "folder"
@@ -50,5 +122,26 @@ class FolderSource(Value):
         2000, title="Complete after", description="How long a file must stay unchanged."
     )
 
+    def check(self) -> None:
+        if "/" in self.pattern:
+            raise ValueError("A pattern matches file names only. Put the subfolder in Folder.")
+
 
 Source = Annotated[ScheduleSource | WebhookSource | FolderSource, Field(discriminator="type")]
+
+
+def source_errors(sources: list[Source]) -> Iterator[str]:
+    """Mistakes in sources that are filled in. One that is half-built is no mistake."""
+    for source in sources:
+        if not missing_essentials(source):
+            try:
+                source.check()
+            except ValueError as error:
+                yield str(error)
+
+
+def source_problem(source: Source) -> str:
+    """Why the source cannot start anything, or ""."""
+    if missing := missing_essentials(source):
+        return f"The {source.type} needs: {', '.join(spec.title for spec in missing)}."
+    return next(source_errors([source]), "")

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sqlite3
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
@@ -24,9 +23,9 @@ BUSY_SECONDS = 5.0
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
-Listener = Callable[[set[str]], None]
+Listener = Callable[[set[str]], object]
 
-to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -142,6 +141,10 @@ class Database:
         self._submit(Job(statement, future, (), row, result))
         return future
 
+    def append_unawaited(self, statement: str, row: Sequence[Any]) -> None:
+        """`append` from any thread, for a row that nothing depends on."""
+        self._submit(Job(statement, Future(), (), row))
+
     def _submit(self, job: Job) -> None:
         if self._closed:
             raise StoreError(f"The database {self.path} has been closed.")
@@ -151,9 +154,9 @@ class Database:
         text = self.value("SELECT value FROM settings WHERE name = ?", (name,))
         return default if text is None else json.loads(text)
 
-    def set_setting(self, name: str, value: Any) -> None:
+    def set_setting(self, name: str, value: Any, topic: str = "settings") -> None:
         row = (name, to_json(value))
-        self.write(lambda sql: sql.execute("REPLACE INTO settings VALUES (?, ?)", row).close(), "settings")
+        self.write(lambda sql: sql.execute("REPLACE INTO settings VALUES (?, ?)", row).close(), topic)
 
     def listen(self, listener: Listener) -> Callable[[], None]:
         """Calls `listener(topics)`, on any thread, after changes by this process or another."""

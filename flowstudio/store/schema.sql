@@ -17,6 +17,15 @@ CREATE TABLE flows (
 CREATE UNIQUE INDEX flows_by_name ON flows (name) WHERE deleted_at IS NULL;
 CREATE INDEX active_flows ON flows (id) WHERE active_revision IS NOT NULL AND deleted_at IS NULL;
 
+-- Changes with every change to a flow, so that a process can tell cheaply whether its view is current.
+INSERT INTO settings VALUES ('flows_version', random());
+CREATE TRIGGER flow_added AFTER INSERT ON flows BEGIN
+    UPDATE settings SET value = random() WHERE name = 'flows_version';
+END;
+CREATE TRIGGER flow_changed AFTER UPDATE OF name, folder, active_revision, published_at, deleted_at ON flows BEGIN
+    UPDATE settings SET value = random() WHERE name = 'flows_version';
+END;
+
 CREATE TABLE revisions (
     flow_id TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
     number INTEGER NOT NULL,
@@ -63,6 +72,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_flow ON runs (flow_id);
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_flow_and_status ON runs (flow_id, status);
+CREATE INDEX runs_by_end ON runs (ended_at);
 CREATE INDEX runs_by_program ON runs (program);
 CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
@@ -146,11 +156,22 @@ CREATE TABLE seen (
 -- Keys that move to `seen` if their run completes.
 CREATE TABLE seeing (
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    scope TEXT NOT NULL,
     name TEXT NOT NULL,
     key TEXT NOT NULL,
     place TEXT NOT NULL,
     PRIMARY KEY (run, name, key)
 ) WITHOUT ROWID;
+
+CREATE TRIGGER run_ended AFTER UPDATE OF ended_at ON runs WHEN NEW.ended_at IS NOT NULL BEGIN
+    INSERT OR IGNORE INTO seen
+        SELECT scope, name, key FROM seeing WHERE run = NEW.number AND NEW.status = 'completed' AND NOT NEW.test;
+    DELETE FROM seeing WHERE run = NEW.number;
+    DELETE FROM run_bases WHERE run = NEW.number;
+    DELETE FROM emitted WHERE run = NEW.number;
+    DELETE FROM memory WHERE scope = NEW.id;  -- what a test run remembered
+    UPDATE questions SET outcome = 'withdrawn' WHERE run = NEW.number AND outcome IS NULL;
+END;
 
 -- The time up to which a schedule has been dealt with.
 CREATE TABLE schedules (
@@ -163,8 +184,8 @@ CREATE TABLE schedules (
 CREATE TABLE handled_files (
     flow_id TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
     folder TEXT NOT NULL,
-    name TEXT NOT NULL,
-    stamp TEXT NOT NULL,
+    name BLOB NOT NULL,  -- a file's name need not be valid text
+    stamp TEXT NOT NULL,  -- its size and time of change
     PRIMARY KEY (flow_id, folder, name)
 ) WITHOUT ROWID;
 

@@ -1,0 +1,66 @@
+"""Fires the schedules of active flows. A run and the time that it stands for are stored in one commit."""
+
+import asyncio
+import functools
+import logging
+from sqlite3 import Connection
+
+from flowstudio.engine.host import now_ms
+from flowstudio.graph.sources import ScheduleSource
+from flowstudio.service import timetable
+from flowstudio.service.deployments import Deployment, Deployments
+from flowstudio.store import run_states
+from flowstudio.store.database import Database
+
+log = logging.getLogger(__name__)
+
+Key = tuple[str, str]  # a flow's id and a schedule's identity
+
+
+class Schedules:
+    def __init__(self, db: Database, deployments: Deployments) -> None:
+        self._db = db
+        self._deployments = deployments
+
+    async def fire_due(self) -> int | None:
+        """Returns the next time at which one is due."""
+        return await asyncio.to_thread(self._fire_due)
+
+    def _fire_due(self) -> int | None:
+        active = self._deployments.current()
+        schedules = {
+            (deployment.flow.id, timetable.identity(source)): (deployment, source)
+            for deployment in active
+            for source in deployment.sources(ScheduleSource)
+        }
+        stored = {(flow, source): until for flow, source, until in self._db.rows("SELECT * FROM schedules")}
+        readable = {deployment.flow.id for deployment in active if deployment.trigger}
+        if stale := [key for key in stored if key[0] in readable and key not in schedules]:
+            forget = "DELETE FROM schedules WHERE flow_id = ? AND source = ?"
+            self._db.write(lambda sql: sql.executemany(forget, stale).close())
+        coming = []
+        for key, (deployment, source) in schedules.items():
+            before = stored.get(key, deployment.flow.published_at or now_ms())
+            times, until = timetable.advance(source, before, now_ms())
+            if until != stored.get(key):
+                fire = functools.partial(
+                    _fire, key=key, deployment=deployment, source=source, times=times, until=until
+                )
+                self._db.write(fire, *(("runs", "due") if times else ()))
+            coming.append(next(timetable.times_after(source, until), None))
+        return min(filter(None, coming), default=None)
+
+
+def _fire(
+    sql: Connection, *, key: Key, deployment: Deployment, source: ScheduleSource, times: list[int], until: int
+) -> None:
+    sql.execute("REPLACE INTO schedules VALUES (?, ?, ?)", (*key, until))
+    lane = None if source.overlap == "allow" else " ".join(key)
+    if times and lane and source.overlap == "skip" and run_states.lane_is_busy(sql, lane):
+        log.warning("%s: a scheduled run is skipped, as the one before has not ended.", deployment.flow.name)
+        return
+    for time in times:
+        if run_states.backlog(sql, deployment.flow.id) >= timetable.MAX_CATCH_UP:
+            log.warning("%s: a scheduled run is skipped, as too many are queued.", deployment.flow.name)
+            return
+        run_states.add(sql, deployment.start(timetable.run_input(source, time), "schedule"), lane=lane)

@@ -1,0 +1,75 @@
+"""The journal of one stored run. Every write checks the lease."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from flowstudio.engine.errors import FlowError
+from flowstudio.engine.journal import Entry, Outcome
+from flowstudio.store.database import Database, to_json
+
+# Without the lease the subquery gives NULL, which `journal.run` refuses with an IntegrityError.
+_APPEND = (
+    "INSERT INTO journal (run, place, entry, outcome)"
+    " SELECT (SELECT number FROM runs WHERE id = column1 AND owner = column2), column3, column4, column5"
+    " FROM (VALUES {rows})"
+)
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_describe = json.JSONEncoder(separators=(",", ":"), check_circular=False, skipkeys=True, default=repr).encode
+
+# Replaying this many rows takes a few milliseconds, so a base is not worth writing any sooner.
+ROWS_PER_BASE = 1_000
+
+
+class StoredJournal:
+    def __init__(
+        self, db: Database, run_id: str, owner: str, outcomes: dict[str, str], base_due: Callable[[], None]
+    ) -> None:
+        self._append = db.append
+        self._run_id = run_id
+        self._owner = owner
+        self._outcomes = outcomes
+        self._base_due = base_due
+        self.created: asyncio.Future[bool] | None = None  # of a new run's row, which no effect may precede
+        self.in_flight: set[str] = set()  # the places of steps that have begun and have no outcome yet
+        self.rows_until_base = ROWS_PER_BASE - len(outcomes) % ROWS_PER_BASE
+
+    def recall(self, entry: Entry) -> Outcome | Awaitable[None] | None:
+        text = self._outcomes.get(entry.place)
+        if text is not None:
+            return Outcome(*json.loads(text))
+        if entry.kind == "step":
+            self.in_flight.add(entry.place)
+        return self._once_created(self.created) if self.created else None
+
+    async def _once_created(self, created: asyncio.Future[bool]) -> None:
+        await asyncio.shield(created)
+        self.created = None
+
+    def record(self, entry: Entry, outcome: Outcome) -> asyncio.Future[Outcome]:
+        try:
+            text = _encode(outcome)
+        except (TypeError, ValueError, RecursionError) as error:
+            # Were this to abandon the run, every attempt to continue would repeat the node's effect.
+            failure = FlowError(
+                kind="step", message=f"The result is not JSON: {error}", node_id=entry.node_id
+            )
+            outcome = replace(outcome, value=None, outlet=None, error=failure.to_dict())
+            text = _encode(outcome)
+        if outcome.error or type(outcome.value) not in _SCALARS:
+            outcome = Outcome(*json.loads(text))
+        if entry.kind == "part":  # a retry of its block asks for it again
+            self._outcomes[entry.place] = text
+        self.in_flight.discard(entry.place)
+        self.rows_until_base -= 1
+        if not self.rows_until_base:
+            self._base_due()
+        described = _describe((entry.kind, entry.node_id, entry.calls, entry.request))
+        return self._append(_APPEND, (self._run_id, self._owner, entry.place, described, text), outcome)
+
+
+def _encode(outcome: Outcome) -> str:
+    return to_json(
+        (outcome.value, outcome.error, outcome.outlet, outcome.tries, outcome.started_at, outcome.duration)
+    )
