@@ -105,6 +105,13 @@ class Document(QObject):
         self._merge_key = None
         self.saved_changed.emit()
 
+    def revalidate(self) -> None:
+        """For when something that the graph refers to, such as a connection, has come or gone."""
+        before = self.issues
+        self._validated = None
+        if self.issues != before:
+            self.changed.emit()
+
     def select(self, nodes: Iterable[str] = (), edges: Iterable[str] = ()) -> None:
         chosen = (frozenset(nodes), frozenset(edges))
         if chosen != (self.selection, self.selected_edges):

@@ -22,12 +22,14 @@ RESOURCES = Path(str(files("flowstudio_resources")))
 _FAMILY_HUES = {
     "Flow": "indigo",
     "Basics": "slate",
-    "Data": "teal",
+    "Lists": "teal",
+    "Values": "purple",
+    "Memory": "orange",
+    "Signals": "pink",
     "Tables": "green",
     "Files": "amber",
     "Web": "blue",
     "Code": "orange",
-    "People": "pink",
     "AI": "purple",
 }
 _SYNTAX_HUES = {
@@ -171,6 +173,7 @@ def _style_sheet(name: str) -> str:
     } | {
         "accent_hover": mix(tokens.accent, tokens.text, 0.15),
         "warning_soft": tokens.soft(tokens.warning),
+        "success_soft": tokens.soft(tokens.success),
         "error_soft": tokens.soft(tokens.error),
     }
     folder = RESOURCES / "themes"

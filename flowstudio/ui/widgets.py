@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDialog,
@@ -51,6 +51,23 @@ def icon_button(icon_name: str, tip: str) -> QToolButton:
     button.setToolTip(plain_tooltip(tip))
     button.setAccessibleName(tip)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def action_button(action: QAction, role: str = "") -> QToolButton:
+    """With a role, "primary" or "secondary", the button shows the action's text beside its icon."""
+    button = QToolButton()
+    button.setDefaultAction(action)
+    button.setIconSize(QSize(16, 16))
+    button.setAccessibleName(action.iconText())
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setProperty("role", role)
+    button.setMinimumSize(7 * SPACE, 7 * SPACE)
+    if role:
+        style = Qt.ToolButtonStyle
+        button.setToolButtonStyle(
+            style.ToolButtonTextOnly if action.icon().isNull() else style.ToolButtonTextBesideIcon
+        )
     return button
 
 

@@ -1,8 +1,10 @@
 import asyncio
 
 import pytest
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QWidget
 
+from flowstudio.service.service import Service
 from flowstudio.ui.loop import PreciseLoop
 from flowstudio.ui.theme import apply_theme
 
@@ -53,3 +55,40 @@ def finish(loop, qtbot):
         return future.result()
 
     return finish
+
+
+@pytest.fixture
+def open_window(qtbot, finish):
+    """Opens a window with a started service of its own, as another launch would, on the test's data folder."""
+    from flowstudio.ui.window import MainWindow
+
+    windows = []
+
+    def open_window(*files, service=None):
+        window = MainWindow(service or Service(), files)
+        windows.append(window)
+        window.resize(1440, 900)
+        window.show()
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        if window.library.available:
+            finish(window.service.start())
+        return window
+
+    yield open_window
+    for window in windows:
+        window.end_keeping_drafts()
+        if window.library.available:
+            finish(window.service.stop())
+        window.deleteLater()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
+
+
+@pytest.fixture
+def service(window):
+    return window.service

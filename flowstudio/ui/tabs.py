@@ -1,0 +1,128 @@
+"""The open tabs, and what every kind of tab has."""
+
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from flowstudio.graph.models import FlowGraph
+from flowstudio.ui.widgets import plain_caption, plain_tooltip
+
+
+class Tab(QWidget):
+    edited = Signal()
+    state_changed = Signal()  # its name, its place in the library, or whether it is unsaved
+    saved = Signal()
+    closed = Signal()
+
+    def __init__(self, parent: QWidget, name: str, flow_id: str | None, file: Path | None) -> None:
+        super().__init__(parent)
+        self.hide()
+        self.name = name
+        self.flow_id = flow_id  # None until it is in the library
+        self.revision: int | None = None  # the revision that is being edited
+        self.file = file  # where it was opened from; never written to
+        self.trusted = file is None
+        self.read_only = False
+        self.caption = ""  # says what a read-only tab shows
+        self.draft_id = str(uuid.uuid4())
+        self.is_open = True
+
+    @property
+    def unsaved(self) -> bool:
+        raise NotImplementedError
+
+    def draft(self) -> FlowGraph:
+        """What to keep so that a crash loses nothing."""
+        raise NotImplementedError
+
+    def activate(self) -> None:
+        """Called each time the tab comes to the front."""
+
+
+class Tabs(QObject):
+    current_changed = Signal()
+    close_requested = Signal(object)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.current: Tab | None = None
+        self._tabs: list[Tab] = []
+        self.stack = QStackedWidget()
+        self.bar = QTabBar(expanding=False, movable=True, tabsClosable=True)
+        self.bar.setObjectName("flowTabs")
+        self.bar.setAccessibleName("Open flows")
+        self.bar.setElideMode(Qt.TextElideMode.ElideNone)
+        self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.bar.installEventFilter(self)
+        self.bar.tabMoved.connect(lambda old, new: self._tabs.insert(new, self._tabs.pop(old)))
+        self.bar.currentChanged.connect(self._follow_bar)
+        self.bar.tabCloseRequested.connect(lambda index: self.close_requested.emit(self._tabs[index]))
+
+    def __iter__(self) -> Iterator[Tab]:
+        return iter(list(self._tabs))
+
+    def __len__(self) -> int:
+        return len(self._tabs)
+
+    def add(self, tab: Tab) -> None:
+        """Adds it in the background."""
+        self._tabs.append(tab)
+        self.bar.blockSignals(True)
+        self.bar.addTab("")
+        self.bar.blockSignals(False)
+        tab.state_changed.connect(lambda: self._label(tab))
+        self._label(tab)
+
+    def show(self, tab: Tab) -> None:
+        self.bar.setCurrentIndex(self._tabs.index(tab))
+        self._follow_bar()
+
+    def step(self, distance: int) -> None:
+        self.bar.setCurrentIndex((self.bar.currentIndex() + distance) % len(self._tabs))
+
+    def remove(self, tab: Tab) -> None:
+        index = self._tabs.index(tab)
+        del self._tabs[index]
+        tab.is_open = False
+        self.bar.removeTab(index)
+        self._follow_bar()
+        tab.closed.emit()
+        self.stack.removeWidget(tab)
+        tab.deleteLater()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if (
+            isinstance(event, QMouseEvent)
+            and event.type() == QEvent.Type.MouseButtonRelease
+            and event.button() == Qt.MouseButton.MiddleButton
+            and (index := self.bar.tabAt(event.position().toPoint())) >= 0
+        ):
+            self.close_requested.emit(self._tabs[index])
+            return True
+        return False
+
+    def _label(self, tab: Tab) -> None:
+        if tab.is_open:
+            index = self._tabs.index(tab)
+            name = self.bar.fontMetrics().elidedText(tab.name, Qt.TextElideMode.ElideMiddle, 170)
+            self.bar.setTabText(index, plain_caption(f"{name} •" if tab.unsaved else name))
+            self.bar.setTabToolTip(index, plain_tooltip(str(tab.file or tab.name)))
+
+    def _follow_bar(self) -> None:
+        tab = self._tabs[self.bar.currentIndex()] if self._tabs else None
+        if tab is self.current:
+            return
+        self.current = tab
+        if tab is not None:
+            tab.activate()
+            if self.stack.indexOf(tab) < 0:
+                self.stack.addWidget(tab)
+            self.stack.setCurrentWidget(tab)
+            # First among its siblings, so that a search by object name finds this tab's canvas.
+            tab.lower()
+            tab.setFocus()
+        self.current_changed.emit()

@@ -1,0 +1,57 @@
+"""The bar above the canvas: the flow's name and state, and the commands used most."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QWidget
+
+from flowstudio.ui.tabs import Tab
+from flowstudio.ui.theme import SPACE
+from flowstudio.ui.widgets import ElidedLabel, action_button, plain_label, plain_tooltip, row
+
+
+class Toolbar(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Toolbar")
+        self.setProperty("role", "bar")
+        self.setFixedHeight(12 * SPACE)
+        self._name = ElidedLabel("", "title")
+        self._place = ElidedLabel("", "muted")
+        self.badge = plain_label("Unsaved", "badge")
+        self.badge.setObjectName("unsavedBadge")
+        self.badge.setAccessibleName("Unsaved")
+        self._by_name, self._commands, self._primary = row(gap=1), row(), row()
+        self.setLayout(
+            row(
+                self._name,
+                self._by_name,
+                self._place,
+                self.badge,
+                None,
+                self._commands,
+                self._primary,
+                margins=(3, 0),
+            )
+        )
+
+    def add_by_name(self, action: QAction) -> None:
+        self._by_name.addWidget(action_button(action))
+
+    def add(self, item: QWidget | QAction, *, primary: bool = False, role: str = "secondary") -> QWidget:
+        """An action becomes a button, with only its icon if `role` is "". The primary place is the last."""
+        widget = action_button(item, "primary" if primary else role) if isinstance(item, QAction) else item
+        (self._primary if primary else self._commands).addWidget(widget)
+        return widget
+
+    def show_tab(self, tab: Tab) -> None:
+        self._name.setText(tab.name)
+        self._place.setText(_place(tab))
+        self._place.setToolTip(plain_tooltip(str(tab.file or "")))
+        self.badge.setVisible(tab.unsaved)
+
+
+def _place(tab: Tab) -> str:
+    if tab.read_only:
+        return tab.caption or "Read-only"
+    if tab.flow_id is not None:
+        return f"Revision {tab.revision}"
+    return f"Opened from {tab.file.name}" if tab.file else "New"

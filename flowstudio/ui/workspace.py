@@ -1,0 +1,114 @@
+"""One flow in a tab: its document, canvas, banners and inspector."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from flowstudio.graph.models import FlowGraph
+from flowstudio.ui.banners import BannerStrip
+from flowstudio.ui.canvas.view import CanvasView
+from flowstudio.ui.document import Document
+from flowstudio.ui.inspector.inspector import Inspector, InspectorSources
+from flowstudio.ui.library import Library
+from flowstudio.ui.tabs import Tab
+from flowstudio.ui.theme import SPACE
+from flowstudio.ui.widgets import column
+
+
+class Workspace(Tab):
+    """Its widgets are built when it is first shown, so that reopening many tabs costs little."""
+
+    built = Signal()
+
+    canvas: CanvasView
+    inspector: Inspector
+    banners: BannerStrip
+    splitter: QSplitter
+
+    def __init__(
+        self,
+        parent: QWidget,
+        library: Library,
+        sources: dict[str, Callable[..., Any]],
+        graph: FlowGraph,
+        name: str,
+        *,
+        flow_id: str | None = None,
+        file: Path | None = None,
+    ) -> None:
+        super().__init__(parent, name, flow_id, file)
+        self.document = Document(graph, self)
+        self.is_built = False
+        self.exportable = True  # a comparison shows two graphs merged, which is no flow of its own
+        self.siblings: dict[str, Document] = {}  # the flows of the same file, which may call each other
+        self._library = library
+        self._sources = sources
+        self._side: QWidget | None = None
+        self._unsaved = False
+        self.document.changed.connect(self._note_change)
+        self.document.saved_changed.connect(self._note_change)
+
+    @property
+    def unsaved(self) -> bool:
+        return self._unsaved
+
+    @property
+    def folder(self) -> Path | None:
+        """What the flow's relative paths are relative to. A new flow has none until it is saved."""
+        if (flow_id := self.flow_id) is not None:
+            return self._library.read(lambda flows: flows.folder_of(flow_id), None)
+        return self.file.parent if self.file else None
+
+    @property
+    def sibling_flows(self) -> dict[str, FlowGraph]:
+        return {name: document.root for name, document in self.siblings.items()}
+
+    def draft(self) -> FlowGraph:
+        return self.document.root
+
+    def activate(self) -> None:
+        if not self.is_built:
+            self._build()
+            self.built.emit()
+
+    def show_beside(self, widget: QWidget | None) -> None:
+        """Puts `widget` in the inspector's place, or with None brings the inspector back."""
+        if self._side is not None:
+            self._beside.removeWidget(self._side)
+            self._side.deleteLater()
+        self._side = widget
+        if widget is not None:
+            self._beside.addWidget(widget)
+        self._beside.setCurrentWidget(widget or self.inspector)
+
+    def _build(self) -> None:
+        self.is_built = True
+        sources: dict[str, Any] = {
+            name: functools.partial(give, self) for name, give in self._sources.items()
+        }
+        self.banners = BannerStrip(self.document)
+        self.canvas = CanvasView(self.document, self)
+        self.inspector = Inspector(self.document, self, InspectorSources(**sources))
+        self.canvas.node_activated.connect(lambda: self._beside.currentWidget().setFocus())
+        self._beside = QStackedWidget()
+        self._beside.setMinimumWidth(75 * SPACE)
+        self._beside.addWidget(self.inspector)
+        drawing = QWidget()
+        drawing.setLayout(column(self.banners, self.canvas, gap=0))
+        self.splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
+        self.splitter.addWidget(drawing)
+        self.splitter.addWidget(self._beside)
+        self.splitter.setStretchFactor(0, 1)
+        self.setLayout(column(self.splitter))
+        self.setFocusProxy(self.canvas)
+
+    def _note_change(self) -> None:
+        unsaved = self.document.unsaved
+        if unsaved != self._unsaved:
+            self._unsaved = unsaved
+            self.state_changed.emit()
+        self.edited.emit()
