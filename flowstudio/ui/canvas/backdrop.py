@@ -35,7 +35,7 @@ class Backdrop:
         self._follow(size * ratio, scale, round(world.dx() * ratio), round(world.dy() * ratio))
         if not self._spoiled.isEmpty():
             with QPainter(self._picture) as repair:
-                for pixels in self._spoiled:
+                for pixels in map(self._spoiled.__getitem__, range(self._spoiled.rectCount())):
                     self._repair(repair, pixels, ratio)
             self._spoiled = QRegion()
         whole = QRectF(self._picture.rect())

@@ -14,7 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
-from flowstudio.ui.canvas.geometry import clamp, padded
+from flowstudio.ui.canvas.geometry import PLUS_OFFSET, clamp, padded
 from flowstudio.ui.canvas.scene import FlowScene
 from flowstudio.ui.canvas.tints import paint_tints
 from flowstudio.ui.document import Document
@@ -32,6 +32,7 @@ class Camera(QGraphicsView):
     def __init__(self, document: Document, parent: QWidget | None) -> None:
         super().__init__(parent)
         self.flow_scene = FlowScene(document, self)
+        self.covered = QRectF()  # pixels that the minimap hides
         self._fit_pending = True  # until the first frame, before which the layout may still change
         self._snapshot: tuple[QPixmap, QRectF, float] | None = None
         self._settle = QTimer(self, singleShot=True, interval=_ZOOM_SETTLES_MS)
@@ -80,10 +81,11 @@ class Camera(QGraphicsView):
             self.viewport().update()
 
     def zoom_to_fit(self) -> None:
-        bounds, size = self.flow_scene.bounds().adjusted(0, 0, 40, 0), self.viewport().size()
-        across = (size.width() - 2 * _FIT_MARGIN) / bounds.width()
-        down = (size.height() - 2 * _FIT_MARGIN) / max(bounds.height(), 1)
-        self.look_at(bounds.center(), min(across, down, 1))
+        room = padded(QRectF(self.viewport().rect()), -_FIT_MARGIN)
+        self._fit_into(room)
+        if self.flow_scene.card_boxes_in(self.viewportTransform().inverted()[0].mapRect(self.covered)):
+            room.setBottom(self.covered.top() - 12)
+            self._fit_into(room)
 
     def bring_into_view(self, box: QRectF) -> None:
         if not self.visible_area().contains(box):
@@ -140,6 +142,12 @@ class Camera(QGraphicsView):
         self.flow_scene.backdrop.paint(painter, self.viewport().size(), self.devicePixelRatioF())
         paint_tints(painter, self.flow_scene.tints, rect)
         painter.restore()
+
+    def _fit_into(self, room: QRectF) -> None:
+        bounds = self.flow_scene.bounds().adjusted(0, 0, PLUS_OFFSET, 1)
+        self.sharpen()
+        zoom = min(room.width() / bounds.width(), room.height() / bounds.height(), 1)
+        self._pin(bounds.center(), room.center(), zoom)
 
     def _pin(self, point: QPointF, pixel: QPointF, zoom: float) -> None:
         """Zooms, with this point of the scene at this pixel."""

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from flowstudio.graph.catalog import CATALOG
+from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.models import FlowNode, GroupNode, NoteNode, PlaceholderNode
 from flowstudio.graph.outlets import Outlet, has_inlet, outlets_of, summary_of, title_of
@@ -57,7 +58,7 @@ class Look(NamedTuple):
 
 
 def is_disabled(node: FlowNode) -> bool:
-    return "disabled" in type(node.config).model_fields and node.config.disabled  # type: ignore[union-attr]
+    return isinstance(node.config, ActionConfig) and node.config.disabled
 
 
 def family_color(node: FlowNode) -> QColor:
@@ -254,7 +255,8 @@ def _paint_outlet(painter: QPainter, at: QPointF, outlet: Outlet, look: Look, ca
         ink = tokens.accent if chosen else tokens.text_muted
         draw_line_of_text(painter, row, caption_of(outlet), font(12), ink, Qt.AlignmentFlag.AlignRight)
     elif outlet.role == "error" and noticed:
-        draw_line_of_text(painter, QRectF(at.x() + 8, at.y() + 1, 36, 14), "error", font(10), color)
+        row = QRectF(at.x() - 50, at.y() - 4, 40, 13)
+        draw_line_of_text(painter, row, outlet.caption, font(10), color, Qt.AlignmentFlag.AlignRight)
     painter.setBrush(tokens.surface)
     if shows_plus(outlet, look):
         centre = at + QPointF(PLUS_OFFSET, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QBoxLayout, QFrame, QToolButton, QWidget
 
@@ -48,6 +48,7 @@ class Chrome(QObject):
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             button.setToolTip(plain_tooltip(f"{action.text()} ({keys})"))
             button.setAccessibleName(action.text())
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # each has its own key
             button.clicked.connect(action.trigger)
         self._zoom_bar = _floating(view, "zoomBar", row(*buttons.values(), gap=0, margins=(1, 1)))
         self._empty = EmptyState("mouse-pointer-click", "", "", view)
@@ -79,6 +80,7 @@ class Chrome(QObject):
         self._zoom_bar.adjustSize()
         self._zoom_bar.move(_INSET, height - self._zoom_bar.height() - _INSET)
         self.minimap.move(width - self.minimap.width() - _INSET, height - self.minimap.height() - _INSET)
+        self._view.covered = QRectF(self.minimap.geometry())
         self._empty.setGeometry(0, height // 2 - 100, width, 200)
         self._hint.adjustSize()
         self._hint.move((width - self._hint.width()) // 2, min(height // 2 + 64, height - 80))

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 
 from flowstudio.graph import edits
+from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.edits.grouping import group, ungroup
 from flowstudio.graph.models import FlowGraph, GroupNode
 from flowstudio.ui.canvas.cards import is_disabled
@@ -49,7 +50,7 @@ class Editing:
 
     def can_be_disabled(self) -> list[NodeItem]:
         cards = self._scene.selected_cards()
-        return [card for card in cards if "disabled" in type(card.node.config).model_fields]
+        return [card for card in cards if isinstance(card.node.config, ActionConfig)]
 
     def toggle_disabled(self) -> None:
         cards = self.can_be_disabled()

@@ -74,7 +74,7 @@ def outlet_heights(node: FlowNode) -> dict[str | None, float]:
     outlets = outlets_of(node)
     if card_height(node) == SHORT_CARD:
         return {outlet.branch: 52 if outlet.role == "error" else INLET_Y for outlet in outlets}
-    return {outlet.branch: 61 + 24 * row for row, outlet in enumerate(outlets)}
+    return {outlet.branch: 62 + 24 * row for row, outlet in enumerate(outlets)}
 
 
 def caption_of(outlet: Outlet) -> str:
@@ -97,7 +97,8 @@ def backward_path(
     start: QPointF, end: QPointF, source: QRectF, target: QRectF, obstacles: Obstacles | None = None
 ) -> QPainterPath:
     """Out to the right, back along a lane that is free of cards, and in from the left."""
-    right, left = start.x() + 24, end.x() - 20
+    # A higher outlet swings wider, so that two wires from one card do not merge.
+    right, left = start.x() + min(12 + (source.bottom() - start.y()) / 2, 56), end.x() - 20
     upper, lower = sorted((source, target), key=QRectF.top)
     if lower.top() - upper.bottom() >= _LANE_GAP:
         lane = min((upper.bottom() + lower.top()) / 2, upper.bottom() + 2 * _LANE_GAP)

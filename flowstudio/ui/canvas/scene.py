@@ -60,7 +60,7 @@ class FlowScene(QGraphicsScene):
         return [item for item in found if isinstance(item, NodeItem)]
 
     def bounds(self) -> QRectF:
-        return bounds_of(item.box for item in (*self.cards.values(), *self.tints))
+        return bounds_of([card.box for card in self.cards.values()] + [tint.box for tint in self.tints])
 
     def follow_lifted_wires(self) -> None:
         """Brings wires and tints up to date with cards that a gesture has displaced."""

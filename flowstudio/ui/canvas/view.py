@@ -233,8 +233,8 @@ class CanvasView(Surface):
             self.files_dropped.emit(files)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
         self.chrome.lay_out()
+        super().resizeEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
