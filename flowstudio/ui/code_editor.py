@@ -64,13 +64,13 @@ class TextArea(QPlainTextEdit):
         return self.document().toRawText().replace("\u2029", "\n")
 
     def set_text(self, text: str) -> None:
-        """Replaces the text without signalling, and keeps the cursor as far from the end as it was."""
+        """Does not signal. Where undo is what replaces the text, the cursor stays as far from the end."""
         if text == self.text():
             return
         from_end = self.document().characterCount() - self.textCursor().position()
         blocked = self.blockSignals(True)
         self.setPlainText(text)
-        if self.hasFocus():
+        if self._history and self.hasFocus():
             cursor = self.textCursor()
             cursor.setPosition(max(0, self.document().characterCount() - from_end))
             self.setTextCursor(cursor)

@@ -24,6 +24,8 @@ _DRAGGABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemF
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 # Looking further for rows would make opening the table as slow as the value is large.
 MAX_LOOKED_AT = 500
+# Measuring each of thousands of columns would do the same.
+FITTED_COLUMNS = 30
 
 
 def rows_within(value: Any, chosen: Path | None) -> Path:
@@ -114,10 +116,12 @@ class RowsModel(QAbstractTableModel):
         if role == _BACKGROUND and self._changed:
             path = self.path_of(index)
             if any(path[:end] in self._changed for end in range(len(path) + 1)):
-                return theme().accent_soft
+                return theme().soft(theme().warning)
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role == _ALIGNMENT and orientation == Qt.Orientation.Horizontal and self._keys:
+            return self.data(self.index(0, section), role)
         if role != _DISPLAY:
             return None
         if orientation == Qt.Orientation.Horizontal:
@@ -136,6 +140,8 @@ class DataTable(QTableView):
         self.rows = RowsModel(self)
         self.setModel(self.rows)
         self.setWordWrap(False)
+        self.setShowGrid(False)
+        self.setAlternatingRowColors(True)
         self.setCornerButtonEnabled(False)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -147,6 +153,14 @@ class DataTable(QTableView):
         header.setDefaultSectionSize(120)
         header.setStretchLastSection(True)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+
+    def fit_columns(self) -> None:
+        """By the first few rows, since asking Qt would measure a thousand."""
+        rows, metrics = self.rows, self.fontMetrics()
+        for column in range(min(rows.columnCount(), FITTED_COLUMNS)):
+            texts = [rows.data(rows.index(row, column)) for row in range(min(rows.rowCount(), 12))]
+            texts.append(rows.headerData(column, Qt.Orientation.Horizontal))
+            self.setColumnWidth(column, min(260, max(64, max(map(metrics.horizontalAdvance, texts)) + 28)))
 
     def current_path(self) -> Path | None:
         return self.rows.path_of(self.currentIndex()) if self.currentIndex().isValid() else None

@@ -182,7 +182,7 @@ class DataTree(QTreeWidget):
         if place.span is None and place.path in self._changed:
             row.setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, "changed")
             for column in (0, 1):
-                row.setBackground(column, theme().accent_soft)
+                row.setBackground(column, theme().soft(theme().warning))
         elif place.path not in self._above_changed or (
             place.span and not any(self._leads_to(place, path) for path in self._changed)
         ):
@@ -190,7 +190,7 @@ class DataTree(QTreeWidget):
         font = self.font()
         font.setBold(True)
         row.setFont(0, font)
-        row.setForeground(0, theme().accent)
+        row.setForeground(0, theme().warning)
 
 
 def _children(parent: QTreeWidgetItem) -> list[_Row]:

@@ -149,6 +149,7 @@ class DataView(QWidget):
         if self.modes.current == TABLE:
             rows_path = rows_within(self.value, self.tree.current_path())
             self.table.rows.show_value(self.value, self.path, rows_path, self._changed)
+            self.table.fit_columns()
             searched = value_at(self.value, rows_path)
             status = f"{counted(self.table.rows.rowCount(), 'row')}  {format_path((*self.path, *rows_path))}"
             if wanted:
@@ -196,5 +197,5 @@ class DataView(QWidget):
         self.status.setVisible(bool(status))
 
     def _restyle(self) -> None:
-        self.setStyleSheet(segments_sheet(theme()))
+        self.setStyleSheet(segments_sheet(theme()) + "DataTable::item { padding: 0 5px; }")
         self._refresh()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -137,7 +138,7 @@ def show_menu(below: QWidget, options: Sequence[tuple[str, Any]], chosen: Callab
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
     for caption, value in options:
-        menu.addAction(plain_caption(caption), lambda value=value: chosen(value))
+        menu.addAction(plain_caption(caption), partial(chosen, value))
     if not options:
         menu.addAction("Nothing to choose from yet").setEnabled(False)
     menu.popup(below.mapToGlobal(below.rect().bottomLeft()))

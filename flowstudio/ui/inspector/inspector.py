@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedLayout, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSplitter, QStackedLayout, QWidget
 
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.models import FlowNode, PlaceholderNode, nodes_by_id
 from flowstudio.graph.nesting import inner_graph
+from flowstudio.graph.outlets import title_of
 from flowstudio.ui.document import Document
 from flowstudio.ui.inspector.controls import TextBox
 from flowstudio.ui.inspector.editor import note_label, set_note
@@ -89,10 +90,11 @@ class Inspector(QWidget):
         self._about = note_label()
         self.issues = note_label()
         self.issues.setObjectName("nodeIssues")
+        self.issues.setProperty("callout", True)
         self._open = text_button("Open", self._open_group)
         self._open.setObjectName("openGroup")
         heading = row(self._icon, self.title, gap=1)
-        self._body = column(column(heading, self._about, gap=0), self.issues, self._open, None, gap=3)
+        self._body = column(column(heading, self._about, gap=1), self.issues, self._open, None, gap=3)
         self._body.setContentsMargins(16, 12, 16, 16)
         content = QWidget()
         content.setLayout(self._body)
@@ -110,7 +112,9 @@ class Inspector(QWidget):
 
     def _sync(self) -> None:
         document = self.document
-        node = nodes_by_id(document.graph).get(*document.selection) if len(document.selection) == 1 else None
+        node = (
+            nodes_by_id(document.graph).get(min(document.selection)) if len(document.selection) == 1 else None
+        )
         full_id = document.full_id(node.id) if node else ""
         shown, self._node = self._node, node
         locking = self.context.read_only != document.read_only
@@ -118,14 +122,25 @@ class Inspector(QWidget):
         other = full_id != self.context.full_id or type(node and node.config) is not type(
             shown and shown.config
         )
+        focused = QApplication.focusWidget()
+        focus_name = None
         if other:
+            if focused is not None and self._scroll.isAncestorOf(focused):
+                # Undo may move to another node, and Qt would hand the keys to whichever field came next.
+                focus_name = focused.objectName()
+                self.setFocus()
             self._put_form_away()
             self.context.bind(full_id)
         if node is None:
             self._show_empty()
         elif other or locking or node is not shown:
             self._show_node(node, other)
-        self._pause.start(0 if other else PAUSE_MS)
+        if focus_name and node and (field := self.findChild(QWidget, focus_name)) and field.isVisible():
+            field.setFocus()
+        if other:
+            self._catch_up()
+        else:
+            self._wait_for_pause()
 
     def _show_empty(self) -> None:
         count = len(self.document.selection)
@@ -198,6 +213,11 @@ class Inspector(QWidget):
             form.drop_names()
             if form.has_drafts:
                 self._parked[self.context.full_id] = form
+                if self.context.node is not None:
+                    name = title_of(self.context.node)
+                    self.document.refused.emit(
+                        f"Some text in “{name}” is not applied. It waits in its field."
+                    )
             elif self._spare.setdefault(form.model, form) is not form:
                 form.deleteLater()
         # Later, since this may be in the midst of the document telling of a change.
@@ -208,7 +228,7 @@ class Inspector(QWidget):
             self.context.editing_finished()
 
     def _wait_for_pause(self) -> None:
-        self._pause.start(PAUSE_MS)
+        self._pause.start()
 
     def _catch_up(self) -> None:
         self._pause.stop()

@@ -9,15 +9,14 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from flowstudio.graph.fields import field_specs
 from flowstudio.graph.sources import Source
-from flowstudio.ui.inspector.controls import link_button, show_menu, small_button
+from flowstudio.ui.inspector.controls import show_menu, small_button
 from flowstudio.ui.inspector.editor import Editor, Factory, Owner
 from flowstudio.ui.inspector.objects import ObjectEditor
+from flowstudio.ui.inspector.rows import RowsEditor
 from flowstudio.ui.inspector.scalars import Key
 from flowstudio.ui.inspector.slots import Slot, arms_of, caption_of, defaults_of, is_model
-from flowstudio.ui.widgets import column, plain_label, row
-
-# Each item costs widgets, so a longer list is shown a page at a time and selecting its node stays quick.
-PAGE = 25
+from flowstudio.ui.theme import SPACE
+from flowstudio.ui.widgets import column, plain_caption, plain_label, row
 
 
 def tags_of(models: list[type[BaseModel]]) -> tuple[str, dict[Any, type[BaseModel]]] | None:
@@ -65,36 +64,24 @@ class _Item(QFrame):
         self.setLayout(self.body)
 
 
-class ListEditor(Editor):
+class ListEditor(RowsEditor):
     def __init__(self, owner: Owner, key: Key, slot: Slot, factory: Factory) -> None:
-        super().__init__(owner, key, slot)
-        self._factory = factory
+        super().__init__(owner, key, slot, factory)
         self._item_slot = slot.item()
         arms = self._item_slot.arms
         self._models: list[type[BaseModel]] = arms if all(map(is_model, arms)) else []
         self._tags = tags_of(self._models) if len(self._models) > 1 else None
-        self._limit = PAGE
         self.items: list[_Item] = []
-        self._list = column(gap=2 if self._models else 1)
-        single = f"Add {_noun(self._models[0]).lower()}" if len(self._models) == 1 else "Add"
-        self.add_button = link_button("plus", single, self._on_add)
-        self.add_button.setAccessibleName(f"Add to {slot.title}")
-        self._more = link_button("chevron-down", "Show more", self._show_more)
-        self._more.setProperty("edits", False)
-        self.body.addLayout(self._list)
-        self.body.addLayout(row(self.add_button, self._more, None))
+        if self._models:
+            self.rows.setSpacing(2 * SPACE)
+        if len(self._models) == 1:
+            self.add_button.setText(plain_caption(f"Add {_noun(self._models[0]).lower()}"))
 
-    def parts(self) -> list[Editor]:
+    def row_editors(self) -> list[Editor]:
         return [item.editor for item in self.items]
 
-    def part_at(self, key: str | int, *, unfold: bool) -> Editor | None:
-        if unfold and isinstance(key, int) and key >= self._limit:
-            self._limit = key + 1
-            self.display(self.value)
-        return super().part_at(key, unfold=unfold)
-
-    def display(self, value: Any) -> None:
-        shown = (value or [])[: self._limit]
+    def display_rows(self, value: Any) -> None:
+        shown = value or []
         while len(self.items) > len(shown):
             self._drop(self.items[-1])
         for index, item_value in enumerate(shown):
@@ -103,29 +90,23 @@ class ListEditor(Editor):
                 self._drop(self.items[index])
                 editor = None
             (editor or self._insert(index, item_value)).load(item_value)
-        self._more.setVisible(len(shown) < len(value or []))
         self._number()
 
-    def accept(self, child: Editor, value: Any, origin: Editor) -> None:
+    def accept_row(self, child: Editor, value: Any, origin: Editor) -> None:
         values = list(self.value)
         values[self.parts().index(child)] = value
         self.propose(values, origin)
 
     def take_name(self) -> None:
         super().take_name()
-        self.add_button.setObjectName(f"{self.objectName()}#add")
         for index, item in enumerate(self.items):
             for name, button in (("up", item.up), ("down", item.down), ("remove", item.remove)):
                 button.setObjectName(f"{self.objectName()}.{index}#{name}")
 
-    def focus(self) -> None:
-        (self.items[0].editor.focus if self.items else self.add_button.setFocus)()
-
-    def add(self, item_value: Any) -> None:
+    def append(self, item_value: Any) -> None:
         values = [*(self.value or []), item_value]
-        self._limit = max(self._limit, len(values))
         # The row comes first, so that what is missing from it can be said beside its fields.
-        self.display(values)
+        self.display_rows(values)
         if self._restructure(values):
             self.items[-1].editor.focus()
 
@@ -141,8 +122,8 @@ class ListEditor(Editor):
             values.insert(index + by, values.pop(index))
             # The row itself moves, and takes its focus and any unapplied text along.
             self.items.insert(index + by, self.items.pop(index))
-            self._list.removeWidget(item)
-            self._list.insertWidget(index + by, item)
+            self.rows.removeWidget(item)
+            self.rows.insertWidget(index + by, item)
             self._restructure(values)
 
     def refresh_data(self) -> None:
@@ -168,33 +149,26 @@ class ListEditor(Editor):
     def _restructure(self, values: list[Any]) -> bool:
         self._number()
         done = self.attempt(lambda: values)
-        self.display(self.value)
+        self.display_rows(self.value)
         # No text is waiting here, so a refusal is a remark and not a draft.
         self.issue, self.problem = (self.problem, "error") if self.problem else None, ""
         self.show_note()
         self.committed()
         return done
 
-    def _on_add(self) -> None:
+    def add(self) -> None:
         if self._tags:
             key, models = self._tags
             options = [(caption_of(tag), {**defaults_of(model), key: tag}) for tag, model in models.items()]
-            show_menu(self.add_button, options, self.add)
+            show_menu(self.add_button, options, self.append)
         else:
-            self.add(self._fresh_item())
+            self.append(self._fresh_item())
 
     def _fresh_item(self) -> Any:
         fresh, slot = self.context.fresh_item(self.path, self.value or []), self._item_slot
-        if self._models:
-            return defaults_of(self._models[0]) | (fresh or {})
-        if fresh is not None or slot.choices:
-            return fresh or slot.choices[0]
-        return (slot.container or (slot.arms[0] if slot.arms[0] in (int, float, bool) else str))()
-
-    def _show_more(self) -> None:
-        self._limit += PAGE
-        self.display(self.value)
-        self.committed()
+        if fresh is None:
+            return slot.blank()
+        return slot.blank() | fresh if self._models else fresh
 
     def _model_for(self, value: Any) -> type[BaseModel]:
         return self._tags[1][value[self._tags[0]]] if self._tags else self._models[0]
@@ -203,12 +177,12 @@ class ListEditor(Editor):
         if self._models:
             skip = frozenset(self._tags[:1] if self._tags else ())
             model = self._model_for(value)
-            editor: Editor = ObjectEditor(self, index, self._item_slot, self._factory, model, skip)
+            editor: Editor = ObjectEditor(self, index, self._item_slot, self.factory, model, skip)
         else:
-            editor = self._factory(self, index, self._item_slot)
+            editor = self.factory(self, index, self._item_slot)
         item = _Item(self, editor)
         self.items.insert(index, item)
-        self._list.insertWidget(index, item)
+        self.rows.insertWidget(index, item)
         item.show()
         self.reshaped()
         return editor

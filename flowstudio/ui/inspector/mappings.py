@@ -9,15 +9,14 @@ from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph.fields import Kind
 from flowstudio.ui.data.segments import Segments
-from flowstudio.ui.inspector.controls import link_button, small_button
+from flowstudio.ui.inspector.controls import small_button
 from flowstudio.ui.inspector.editor import UNSET, Editor, Factory, Owner
 from flowstudio.ui.inspector.expressions import SourceEditor
+from flowstudio.ui.inspector.rows import MAX_ROWS, RowsEditor
 from flowstudio.ui.inspector.scalars import JsonEditor, Key, TextEditor
 from flowstudio.ui.inspector.slots import Slot
-from flowstudio.ui.widgets import column, plain_tooltip, row
+from flowstudio.ui.widgets import plain_tooltip, row
 
-# Each row costs widgets, so a larger object is edited as JSON and selecting its node stays quick.
-MAX_ROWS = 60
 FIELDS, TEXT, JSON = "Fields", "Text", "JSON"
 
 
@@ -38,6 +37,7 @@ class _Entry(QWidget):
             entries, "", entries.slot.as_text(Kind.PLAIN, f"{entries.slot.title} name", hint)
         )
         self.value = value
+        self.loaded = False
         self.remove = small_button("x", "Remove", lambda: entries.remove(self))
         self.remove.setFixedSize(22, 28)
         line = row(gap=1)
@@ -49,31 +49,18 @@ class _Entry(QWidget):
         self.name.key = self.value.key = name
 
 
-class MapEditor(Editor):
+class MapEditor(RowsEditor):
     def __init__(self, owner: Owner, key: Key, slot: Slot, factory: Factory) -> None:
-        super().__init__(owner, key, slot)
-        self._factory = factory
+        super().__init__(owner, key, slot, factory)
         self.entries: list[_Entry] = []
-        self._list = column(gap=1)
-        self.add_button = link_button("plus", "Add", self.add)
-        self.add_button.setAccessibleName(f"Add to {slot.title}")
-        self.body.addLayout(self._list)
-        self.body.addLayout(row(self.add_button, None))
 
-    def parts(self) -> list[Editor]:
+    def row_editors(self) -> list[Editor]:
         return [editor for entry in self.entries for editor in (entry.name, entry.value)]
 
     def part_at(self, key: str | int, *, unfold: bool) -> Editor | None:
         return next((entry.value for entry in self.entries if entry.value.key == key), None)
 
-    def take_name(self) -> None:
-        super().take_name()
-        self.add_button.setObjectName(f"{self.objectName()}#add")
-
-    def focus(self) -> None:
-        (self.entries[0].value.focus if self.entries else self.add_button.setFocus)()
-
-    def display(self, value: Any) -> None:
+    def display_rows(self, value: Any) -> None:
         pairs = list((value or {}).items())
         drafts = [e for e in self.entries if e.name.value == "" and (e.name.problem or e.value.problem)]
         self.entries = [entry for entry in self.entries if entry not in drafts]
@@ -81,6 +68,7 @@ class MapEditor(Editor):
             self.discard(self.entries.pop())
         for index, (name, item) in enumerate(pairs):
             entry = self.entries[index] if index < len(self.entries) else self._append()
+            entry.loaded = True
             entry.rename(name)
             entry.name.load(name)
             entry.value.load(item)
@@ -89,9 +77,8 @@ class MapEditor(Editor):
 
     def add(self) -> None:
         entry = self._append()
-        item = self.slot.item()
         entry.name.load("")
-        entry.value.load((item.container or (item.arms[0] if item.arms[0] in (int, float, bool) else str))())
+        entry.value.load(self.slot.item().blank())
         self.reshaped()
         self.committed()
         entry.name.focus()
@@ -104,13 +91,14 @@ class MapEditor(Editor):
         self.committed()
 
     def read(self) -> Any:
-        named = (e for e in self.entries if e.name.value or (e.value.value and "" in (self.value or ())))
+        # A file may have given one entry the empty name, which is kept for as long as it has a value.
+        named = (e for e in self.entries if e.name.value or (e.value.value and e.loaded))
         return {entry.name.value: entry.value.value for entry in named}
 
-    def accept(self, child: Editor, value: Any, origin: Editor) -> None:
+    def accept_row(self, child: Editor, value: Any, origin: Editor) -> None:
         entry = next(entry for entry in self.entries if child in (entry.name, entry.value))
         name = entry.name.value
-        if not name and entry.value.value:
+        if not name and entry.value.value != self.slot.item().blank():
             raise ValueError("It needs a name.")
         if name and any(other.name.value == name for other in self.entries if other is not entry):
             raise ValueError("Another row has this name.")
@@ -123,8 +111,8 @@ class MapEditor(Editor):
     def _append(self) -> _Entry:
         item = self.slot.item()
         item = replace(item, title=f"{self.slot.title} value", example=item.example or "Value")
-        entry = _Entry(self, self._factory(self, "", item))
-        self._list.insertWidget(len(self.entries), entry)
+        entry = _Entry(self, self.factory(self, "", item))
+        self.rows.insertWidget(len(self.entries), entry)
         self.entries.append(entry)
         entry.show()
         return entry

@@ -11,6 +11,7 @@ from flowstudio.graph.edits.renaming import context_nodes, context_path, output_
 from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs
 from flowstudio.graph.groups import expansion_of
 from flowstudio.graph.models import AssignNode, FlowGraph, FlowNode, IfNode, LoopNode, ParallelNode
+from flowstudio.graph.names import unused
 from flowstudio.graph.nesting import (
     SEPARATOR,
     EditRefused,
@@ -141,10 +142,10 @@ class NodeContext(FormContext):
 
     def fresh_item(self, path: Path, items: list[Any]) -> Any:
         """A case or a branch needs a label of its own before it has an outlet."""
-        node = self.node
+        node, number = self.node, len(items) + 1
         if isinstance(node, IfNode):
-            return {"label": _numbered("case", [case.label for case in node.config.cases])}
-        return _numbered("branch", node.config.branches) if isinstance(node, ParallelNode) else None
+            return {"label": unused("case", [case.label for case in node.config.cases], " ", number)}
+        return unused("branch", node.config.branches, " ", number) if isinstance(node, ParallelNode) else None
 
     def _surroundings(self) -> tuple[FlowGraph, Structure, str]:
         """The graph whose variables the node shares, its structure, and the node's id within it."""
@@ -175,11 +176,6 @@ class NodeContext(FormContext):
             "loop": dict.fromkeys((*aliases, "item", "index", "count")),
             "error": dict.fromkeys(("message", "kind", "stepId", "path")),
         }
-
-
-def _numbered(stem: str, taken: list[str]) -> str:
-    names = (f"{stem} {number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
-    return next(name for name in names if name not in taken)
 
 
 def _first_list(node: FlowNode, scope: dict[str, Any]) -> list[Any]:

@@ -67,7 +67,7 @@ class ObjectEditor(Editor):
         }
         self._rows: dict[str, _FieldRow] = {}
         self._visible: list[str] = []
-        self._fields = column(gap=2 if slot.is_item else 3)
+        self._fields = column(gap=2 if slot.is_item else 4)
         self.body.addLayout(self._fields)
         self._unfolded = False
         self.fold = link_button("chevron-right", "Advanced", self._toggle_fold)

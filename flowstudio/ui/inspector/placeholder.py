@@ -37,6 +37,7 @@ class PlaceholderPage(QWidget):
         self._full_id = ""
         self._drafts: dict[str, str] = {}  # by full id, so that selecting another node loses nothing
         self.problem = note_label()
+        self.problem.setProperty("callout", True)
         self.editor = CodeEditor(self, "json")
         self.editor.setObjectName("nodeJson")
         self.editor.textChanged.connect(self._on_typed)

@@ -24,14 +24,20 @@ def is_model(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, BaseModel)
 
 
-def as_json(value: Any) -> Any:
-    def reveal(unknown: Any) -> Any:
-        return unknown.get_secret_value() if isinstance(unknown, SecretStr) else str(unknown)
+def _revealed(value: Any) -> Any:
+    """pydantic would write a secret as asterisks, and the next edit would store those."""
+    if isinstance(value, dict):
+        return {key: _revealed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_revealed, value))
+    return value.get_secret_value() if type(value) is SecretStr else value
 
+
+def as_json(value: Any) -> Any:
     if isinstance(value, BaseModel):
         graphs = {spec.name for spec in field_specs(type(value)) if spec.kind is Kind.GRAPH}
         value = value.model_dump(by_alias=True, exclude=graphs)
-    return to_jsonable_python(value, fallback=reveal)
+    return to_jsonable_python(_revealed(value), fallback=str)
 
 
 def default_of(spec: FieldSpec) -> Any:
@@ -106,6 +112,14 @@ class Slot:
             else:
                 return []
         return found
+
+    def blank(self) -> Any:
+        """What a new row starts with."""
+        if self.choices:
+            return self.choices[0]
+        if is_model(self.arms[0]):
+            return defaults_of(self.arms[0])
+        return (self.container or (self.arms[0] if self.arms[0] in (int, float, bool) else str))()
 
     def extra(self, name: str) -> Any:
         extras = self.spec.info.json_schema_extra

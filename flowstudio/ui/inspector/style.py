@@ -17,9 +17,14 @@ def form_sheet() -> str:
     QLabel[note="preview"] {{ color: {c["success"]}; }}
     TextBox, ExpressionBox {{ padding: 0 3px; }}
     ExpressionBox[mono="true"] {{ padding-top: 1px; }}
-    TextBox[heading="true"] {{ background: transparent; border-color: transparent; padding: 0; }}
+    TextBox[heading="true"] {{ background: transparent; border-color: transparent; padding: 0;
+        placeholder-text-color: {c["text"]}; }}
     TextBox[heading="true"]:hover {{ border-color: {c["border"]}; }}
-    TextBox[heading="true"]:focus {{ background: {c["surface"]}; border-color: {c["accent"]}; }}
+    TextBox[heading="true"]:focus {{ background: {c["surface"]}; border-color: {c["accent"]};
+        placeholder-text-color: {c["text_faint"]}; }}
+    QLabel[callout="true"] {{ padding: 6px 8px; border-radius: 6px;
+        background: {tokens.soft(tokens.warning).name()}; }}
+    QLabel[callout="true"][note="error"] {{ background: {tokens.soft(tokens.error).name()}; }}
     QFrame[item="true"] {{ border: 1px solid {c["border"]}; border-radius: 8px; }}
     QFrame[item="true"] QToolButton {{ padding: 0; }}
     QPushButton[link="true"] {{ padding: 1px 6px 1px 2px; min-height: 16px; font-size: 12px; }}
