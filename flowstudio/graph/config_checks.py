@@ -122,7 +122,12 @@ def guard_issues(guards: list[Any], known: Known) -> list[Issue]:
             checks.name("The flow", Name("guards", guard, path))
         else:
             checks.guard(guard, path)
-    return read.issues
+    return [
+        dataclasses.replace(issue, message=f"A guard: {issue.message}")
+        if issue.code == "bad-guard"
+        else issue
+        for issue in read.issues
+    ]
 
 
 class _EntryChecks:

@@ -52,7 +52,10 @@ def copied(value: Any) -> Any:
 
 
 def _subject(path: FlowPath) -> str:
-    return f"“{path[-1]}”" if path and isinstance(path[-1], str) else "This"
+    if not path:
+        return "A config"
+    named = next(key for key in reversed(path) if isinstance(key, str))
+    return f"“{named}”" if isinstance(path[-1], str) else f"Each entry of “{named}”"
 
 
 class ShapeReader:

@@ -1,5 +1,6 @@
 """Turns an engine config, a nested list of nodes, into a graph."""
 
+import functools
 import json
 import re
 from typing import Any
@@ -32,6 +33,7 @@ _CONFIG_ID = re.compile(r"nodes\.[0-9]{1,9}(\.([0-9]{1,9}|if|else|flow|parallel|
 Ends = list[tuple[str, str | None]]
 
 
+@functools.lru_cache(maxsize=4096)
 def path_of(node_id: str) -> FlowPath:
     """The config path that an id or full id was made from, else `(node_id,)`."""
     path: list[str | int] = []
@@ -208,8 +210,10 @@ class _Converter:
         config: dict[str, Any] = {"input": self.read.expressions(node.get("input"), (*path, "input"))}
         if isinstance(node["subflow"], dict):
             config["graph"] = _Converter(self.read, (*path, "subflow"), self.reach_all).flow(node["subflow"])
-        else:
+        elif isinstance(node["subflow"], str):
             config["flow"] = self.read.name(node, path, "subflow")
+        else:
+            self.read.expect((*path, "subflow"), "a flow's name or a config")
         return {**config, "output_key": self.read.name(node, path, "as") or config.get("flow", "")}
 
     def loop(self, node: dict[str, Any], path: FlowPath) -> dict[str, Any]:

@@ -117,11 +117,14 @@ class Expansion:
                         edges.append(_exit_edge(full_id, after))
             edges.extend(
                 edge.replace(id=prefix + edge.id, source=prefix + edge.source, target=prefix + edge.target)
+                if path
+                else edge
                 for edge in level.edges
                 if prefix + edge.source not in self._passes
             )
         for index, edge in enumerate(edges):  # grows while it is walked
-            edges[index] = edge.replace(target=self._resolve(edge.target, edges))
+            if edge.target in self._passes:
+                edges[index] = edge.replace(target=self._resolve(edge.target, edges))
         blank = shape_of(_BLANK)
         return Structure([*shapes, *(blank._replace(id=node_id) for node_id in sorted(self.blanks))], edges)
 

@@ -23,6 +23,7 @@ from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.graph.values import remembered
 
 NOT_CONFIGURED = "not-configured"
+LOOP_FIELDS = frozenset({"index", "count", "item"})
 _READ_ONLY_ROOTS = ("input", "steps")
 _UNREADABLE_KEYS = ("__proto__", "constructor", "prototype")
 _WHERE_ROOTS_EXIST = {
@@ -42,7 +43,7 @@ class Problem(NamedTuple):
 class Name(NamedTuple):
     """Something outside the node that it refers to."""
 
-    registry: str  # a field of Known, or "results" for the keys of `steps`
+    registry: str  # a field of Known, or a root whose keys the flow decides: "results" or "loop"
     name: str
     field: FlowPath
 
@@ -83,9 +84,12 @@ def missing_name(subject: str, wanted: Name, choices: frozenset[str]) -> Problem
     registry, name, field = wanted
 
     def offer(full_id: str) -> Iterator[Fix]:
-        if registry == "results" and (meant := nearest(name, choices)):
-            yield Fix(f"Use “{meant}”", fixes.respell(full_id, ("steps", name), meant))
-        elif meant := nearest(name, choices):
+        if (meant := nearest(name, choices)) is None:
+            return
+        if registry in ("results", "loop"):
+            root = "steps" if registry == "results" else "loop"
+            yield Fix(f"Use “{meant}”", fixes.respell(full_id, (root, name), meant))
+        else:
             written = f"${meant}" if registry == "conditions" else meant
             yield Fix(f"Use “{meant}”", fixes.set_field(full_id, field, written))
 
@@ -93,6 +97,9 @@ def missing_name(subject: str, wanted: Name, choices: frozenset[str]) -> Problem
         case "results":
             message = f"{subject} reads steps.{name}, but no node stores a result under that name."
             return Problem("warning", "unknown-result", message, field, offer)
+        case "loop":
+            message = f"{subject} reads loop.{name}, but no loop around it gives its item that name."
+            return Problem("warning", "unknown-loop-item", message, field, offer)
         case "connections":
             message = f"{subject} uses a connection that does not exist here. Choose another."
             return Problem("warning", "missing-connection", message, field)
@@ -133,7 +140,7 @@ class NodeFacts:
                 yield problem._replace(level="warning") if text.path in self._skipped else problem
 
     def _read_texts(self, node: m.FlowNode) -> None:
-        results: dict[str, FlowPath] = {}
+        keys_read: dict[tuple[str, str], FlowPath] = {}
         for text in field_texts(node.config):
             if not text.applies:
                 continue
@@ -142,9 +149,11 @@ class NodeFacts:
                 continue
             self._texts.append(text)
             for path, _, _ in references(text.source, text.is_template):
-                if path[0] == "steps" and len(path) > 1:
-                    results.setdefault(str(path[1]), text.path)
-        self.names += [Name("results", key, field) for key, field in results.items()]
+                if len(path) > 1 and path[0] == "steps":
+                    keys_read.setdefault(("results", str(path[1])), text.path)
+                elif len(path) > 1 and path[0] == "loop" and path[1] not in LOOP_FIELDS:
+                    keys_read.setdefault(("loop", str(path[1])), text.path)
+        self.names += [Name(registry, key, field) for (registry, key), field in keys_read.items()]
 
     def _say(
         self,
@@ -190,8 +199,8 @@ class NodeFacts:
                 self.names.append(Name("steps", node.config.step, ("step",)))
             case m.ActionNode():
                 self.names.append(Name("blocks", node.type, ()))
-                for message in CATALOG[node.type].check(node.config) if is_configured else ():
-                    self.problems.append(Problem("error", "bad-config", f"{self.subject}: {message}"))
+        for message in _blocks_own_check(node) if is_configured else ():
+            self.problems.append(Problem("error", "bad-config", f"{self.subject}: {message}"))
 
     def _check_essentials(self, config: BaseModel, place: FlowPath, state: str) -> bool:
         missing = missing_essentials(config)
@@ -239,6 +248,13 @@ class NodeFacts:
             self._say("warning", "while-without-max", message, ("max",), ("Allow at most 1,000 rounds", 1000))
         if config.mode == "forEach" and config.as_ in ("index", "count", *_UNREADABLE_KEYS):
             self._say("error", "bad-node", f"cannot name its item “{config.as_}”, which is taken.", ("as",))
+
+
+def _blocks_own_check(node: m.FlowNode) -> list[str]:
+    try:
+        return list(CATALOG[node.type].check(node.config))
+    except Exception as error:  # a plugin's fault must not take the editor down with it
+        return [f"The block's own check failed: {error!r}."]
 
 
 def _offer_value(field: FlowPath, title: str, value: object, full_id: str) -> list[Fix]:

@@ -13,6 +13,7 @@ from flowstudio.graph.issues import Fix, Issue, errors_in
 from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph, JumpNode, LoopNode, SubflowNode, TriggerNode
 from flowstudio.graph.node_checks import (
+    LOOP_FIELDS,
     NOT_CONFIGURED,
     Name,
     NodeFacts,
@@ -61,7 +62,7 @@ class _FlowChecks:
 
     def issues(self) -> list[Issue]:
         titles = {node_id: facts.title for node_id, facts in self.facts.items()}
-        found = list(wiring_issues(self.expansion, self.base, self.runs).titled(titles))
+        found = wiring_issues(self.expansion, self.base, self.runs, titles)
         has_parallel = False
         for node_id, shape in self.structure.shapes.items():
             found += self.own_issues(node_id, self.facts[node_id])
@@ -95,11 +96,21 @@ class _FlowChecks:
             self._choices[registry] = _interned(frozenset(names if isinstance(names, Iterable) else ()))
         return self._choices[registry]
 
+    def item_names(self, node_id: str) -> frozenset[str]:
+        """What the loops around a node call their items; empty where there are none."""
+        if node_id not in self.structure.bodies:
+            return frozenset()
+        owners = [self.nodes[body.owner_id] for body in self.structure.bodies[node_id]]
+        loops = [node.config for node in (*owners, self.nodes[node_id]) if type(node) is LoopNode]
+        return frozenset(loop.as_ if loop.mode == "forEach" and loop.as_ else "index" for loop in loops)
+
     def own_issues(self, node_id: str, facts: NodeFacts) -> list[Issue]:
         missing: list[tuple[Name, frozenset[str]]] = []
         for name in facts.names:
-            registry = self.registries[name.registry]
-            if registry is not None and name.name not in registry:
+            if name.registry == "loop":
+                if (items := self.item_names(node_id)) and name.name not in items:
+                    missing.append((name, items | LOOP_FIELDS))
+            elif (registry := self.registries[name.registry]) is not None and name.name not in registry:
                 missing.append((name, self.choices(name.registry)))
         roots = self.structure.roots_at(node_id)
         runs = self.runs and node_id in self.structure.reachable

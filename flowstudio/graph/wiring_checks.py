@@ -69,7 +69,13 @@ class WiringIssues:
         )
 
 
-wiring_issues = functools.lru_cache(maxsize=128)(WiringIssues)
+# Apart, so that a flow's many small subflows cannot push it out, nor its old versions pile up.
+_of_flows = functools.lru_cache(maxsize=4)(WiringIssues)
+_of_subflows = functools.lru_cache(maxsize=128)(WiringIssues)
+
+
+def wiring_issues(expansion: Expansion, base: LevelPath, runs: bool, titles: Titles) -> list[Issue]:
+    return list((_of_subflows if base else _of_flows)(expansion, base, runs).titled(titles))
 
 
 def _flow_findings(expansion: Expansion, base: LevelPath) -> Iterator[_Finding]:
@@ -108,7 +114,7 @@ class _LevelChecks:
         self.is_entered = has_start and (not level.path or SEPARATOR.join(level.path) in self.reachable)
 
     def ids(self, *node_ids: str) -> tuple[str, ...]:
-        return tuple(self.prefix + node_id for node_id in node_ids)
+        return tuple(self.prefix + node_id for node_id in node_ids) if self.prefix else node_ids
 
     def level_at(self, node_id: str) -> Literal["error", "warning"]:
         return "error" if self.prefix + node_id in self.reachable else "warning"
@@ -128,14 +134,26 @@ class _LevelChecks:
         # A case that falls back shares the default outlet's edge, which is reported once.
         yield from (self.crossing(c) for c in structure.crossings if c.branch in structure.wires[c.source])
         yield from map(self.stale, structure.stale)
+        sidelined = self.sidelined()
         for shape in structure.shapes.values():
             if self.prefix + shape.id not in self.reachable:
-                if self.is_entered and shape.type != "note":
+                if self.is_entered and shape.type != "note" and shape.id not in sidelined:
                     message = "{0} cannot be reached from the trigger, so it never runs."
                     yield _Finding("warning", "unreachable", self.ids(shape.id), message)
             elif shape.type == "try" and structure.targets[shape.id].keys().isdisjoint(("catch", "finally")):
                 message = "{0} has nothing on “catch” or “finally”, so it handles no error."
                 yield _Finding("warning", "try-without-handler", self.ids(shape.id), message)
+
+    def sidelined(self) -> set[str]:
+        """Nodes reached only by an outlet's second edge, which is an error of its own."""
+        found: set[str] = set()
+        pending = list(self.structure.reachable)
+        while pending:
+            for edges in self.structure.wires[pending.pop()].values():
+                fresh = {edge.target for edge in edges} - found - self.structure.reachable
+                found |= fresh
+                pending += fresh
+        return found
 
     def removal(self, edge: FlowEdge) -> Fix:
         return Fix("Remove the edge", fixes.remove_edges(self.path, [edge]))

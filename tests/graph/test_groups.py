@@ -1,9 +1,13 @@
+import random
+
 import pytest
 
+from flowstudio.graph.edits.grouping import ungroup
 from flowstudio.graph.groups import expand_flow_calls
 from flowstudio.graph.issues import errors_in
+from flowstudio.graph.reading import dump_graph, read_graph
 from flowstudio.graph.validation import validate_graph
-from tests.graph.sketches import BOOM, TWICE, choose, draw, group_of, traces
+from tests.graph.sketches import BOOM, TWICE, choose, draw, group_of, outcomes, random_drawing, traces
 
 EMPTY = group_of("")
 
@@ -68,3 +72,27 @@ def test_a_cycle_of_empty_groups_stays_a_cycle():
 def test_a_graph_that_cannot_be_expanded_stays_as_it_is_and_has_an_error(graph, code):
     assert expand_flow_calls(graph) is graph
     assert [issue.code for issue in errors_in(validate_graph(graph))] == [code]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_group_anywhere_runs_like_a_bare_try_around_the_same_nodes(seed):
+    rng = random.Random(seed)
+    outer, inner = dump_graph(random_drawing(rng)), dump_graph(random_drawing(rng))
+    inner["edges"] = [edge for edge in inner["edges"] if seed % 8 or edge["source"] != "t"]
+    host = rng.choice([node for node in outer["nodes"] if node["type"] == "assign"] or [None])
+    if host is None:
+        host = {"id": "host"}
+        first = next(edge for edge in outer["edges"] if edge["source"] == "t")
+        outer["nodes"].append(host)
+        outer["edges"].append({**first, "id": "onward", "source": "host"})
+        first["target"] = "host"
+    host.update(type="flow.call", config={"graph": inner})
+    grouped = read_graph(outer)
+    host.update(type="try", config={})
+    outer["nodes"] += [{**node, "id": f"in {node['id']}"} for node in inner["nodes"] if node["id"] != "t"]
+    for edge in inner["edges"]:
+        moved = {**edge, **{key: f"in {edge[key]}" for key in ("id", "source", "target")}}
+        outer["edges"].append(
+            {**moved, "source": host["id"], "branch": "try"} if edge["source"] == "t" else moved
+        )
+    assert outcomes(grouped) == outcomes(read_graph(outer)) == outcomes(ungroup(grouped, host["id"])[0])

@@ -25,6 +25,7 @@ class SendConfig(ActionConfig):
 @pytest.fixture(autouse=True)
 def send_block():
     def check(config):
+        assert config.url != "crash"
         return [] if config.url.startswith("http") else ["That is no web address."]
 
     CATALOG.register(
@@ -63,6 +64,7 @@ def test_the_structural_rules():
     assert found(draw("t>i>a i.old>a", i=choose(yes="1"))) == [("warning", "stale-edge", "i")]
     assert found(draw("t a", n="note")) == [("warning", "unreachable", "a")]
     assert found(draw("t>a t>a")) == []
+    assert found(draw("t>a t>b>c")) == [("error", "several-edges", "t")]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +74,7 @@ def test_the_structural_rules():
         ("loop", "warning", "not-configured"),
         ("subflow", "warning", "not-configured"),
         (send(url="ftp://x"), "error", "bad-config"),
+        (send(url="crash"), "error", "bad-config"),
         (send(url="http://{{ 1 + }}"), "error", "bad-expression"),
         (send(url="http://{{ item }}"), "error", "unknown-root"),
         (send(url="http://{{ loop.item }}"), "error", "unknown-root"),
@@ -155,6 +158,15 @@ LEAKING = draw("t>l>z l.body>a>z", l=TWICE)
         (draw("t>i i.old>a", i=choose(yes="true")), "Move it to “yes”", "a;"),
         (draw("t>n", n=sets("trace", "inptu.list[0]")), "Use “input”", "u"),
         (draw("t>n", n=sets("vars.trace", "'x'")), "Use “trace”", "x"),
+        (
+            draw(
+                "t>l l.body>n",
+                l=("loop", {"items": "input.list", "as": "letter"}),
+                n=sets("trace", "loop.leter"),
+            ),
+            "Use “letter”",
+            "v",
+        ),
         (draw("t>s>a", s=("step", {"step": "ecoh"})), "Use “echo”", "a;"),
         (
             draw(
@@ -184,7 +196,7 @@ def test_an_edit_rebuilds_only_the_issues_that_it_touches():
     before = validate_graph(graph)
     after = validate_graph(set_config(move_nodes(graph, {"b": (9, 9)}), "a", {"label": "Load"}))
     assert "“Load”" in after[0].message
-    assert [new is old for new, old in zip(after, before, strict=True)] == [False, True, True, True]
+    assert [new is old for new, old in zip(after, before, strict=True)] == [False, True, True]
 
 
 @pytest.mark.parametrize("seed", range(25))
