@@ -9,9 +9,23 @@ import click
 
 # Each command's "module:function" in this package. Only the one that is asked for is imported.
 COMMANDS = {
+    "run": "running:run",
     "validate": "documents:validate",
     "export": "documents:export",
     "diff": "documents:diff",
+    "test": "flow_tests:test",
+    "import": "library:import_flow",
+    "list": "library:list_flows",
+    "history": "library:history",
+    "publish": "library:publish",
+    "runs": "runs:runs",
+    "emit": "runs:emit",
+    "approve": "runs:approve",
+    "resume": "running:resume",
+    "serve": "running:serve",
+    "prune": "runs:prune",
+    "backup": "library:backup",
+    "restore": "library:restore",
 }
 
 

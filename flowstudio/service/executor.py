@@ -48,6 +48,7 @@ class Executor:
     def __init__(self, around: Surroundings, runs: RunStore) -> None:
         self.adopts = False  # whether it also takes up runs that no process owns
         self.wrap_resumed: Callable[[RunStart], WrapJournal | None] = lambda start: None
+        self.on_taken: Callable[[str], object] = lambda run_id: None
         self.routine = Routine("Taking up runs", self.look)
         self.executing: dict[str, Execution] = {}
         self.next_due: int | None = None
@@ -240,6 +241,7 @@ class Executor:
         )
         taken = await self._db.commit(claim, "runs")
         for run_id, found in await asyncio.to_thread(lambda: [(each, self._load(each)) for each in taken]):
+            self.on_taken(run_id)
             if isinstance(found, Resumable):
                 self._resume(found)
             elif found:

@@ -92,17 +92,15 @@ class RunStore:
         limit: int = 100,
     ) -> builtins.list[RunRow]:
         """Newest first. For the next page, `before` is the last row's number."""
-        statuses = [status] if isinstance(status, str) else status or [None]
         found: builtins.list[RunRow] = []
         # A query for each status reads an index in order, where one for all would sort every match.
-        for one in statuses:
+        for one in _each(status):
             where, values = _filter(flow_id, one, test, text, before)
             found += self._select(f"{where} ORDER BY number DESC LIMIT ?", *values, limit)
         return sorted(found, key=lambda row: -row.number)[:limit]
 
     def count(self, *, flow_id: str | None = None, status: str | Sequence[str] | None = None) -> int:
-        statuses = [status] if isinstance(status, str) else status or [None]
-        filters = (_filter(flow_id, one, None, "", None) for one in statuses)
+        filters = (_filter(flow_id, one, None, "", None) for one in _each(status))
         return sum(
             self._db.value(f"SELECT count(*) FROM runs WHERE {where}", values) for where, values in filters
         )
@@ -167,6 +165,10 @@ class RunStore:
     def logs(self, run_id: str) -> builtins.list[LogLine]:
         query = f"SELECT at, node_id, level, message FROM run_logs WHERE {_OF_RUN} ORDER BY rowid"
         return [LogLine(*row) for row in self._db.rows(query, (run_id,))]
+
+
+def _each(status: str | Sequence[str] | None) -> Sequence[str | None]:
+    return [status] if isinstance(status, str) else list(set(status)) if status else [None]
 
 
 def _no_such_run(key: str | int) -> NotFoundError:

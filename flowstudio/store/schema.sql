@@ -191,3 +191,28 @@ CREATE TABLE handled_files (
 
 -- An editor waiting for a test request, which the process that owns the triggers receives.
 CREATE TABLE samples (id TEXT PRIMARY KEY, owner TEXT NOT NULL, source TEXT NOT NULL, sample TEXT);
+
+-- Secrets are never stored here, only where each one is kept.
+CREATE TABLE connections (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    kind TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    secret_in TEXT NOT NULL,  -- 'keychain', 'file', or '' for none
+    version INTEGER NOT NULL  -- changes with every save, so that other processes read the secret again
+);
+
+-- Pinned outputs and saved tests live beside a flow's graph, so that no export or live run carries them.
+CREATE TABLE pins (
+    flow_id TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+    name TEXT NOT NULL,  -- the node's full id
+    value TEXT NOT NULL,
+    PRIMARY KEY (flow_id, name)
+);
+
+CREATE TABLE flow_tests (
+    flow_id TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (flow_id, name)
+);

@@ -29,7 +29,7 @@ async def service(services):
 @pytest.fixture
 def effects():
     """The (execution key, value) of each time that a `test.effect` node has run."""
-    with effects_block() as done:
+    with effects_block([]) as done:
         yield done
 
 

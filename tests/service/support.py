@@ -68,9 +68,7 @@ class EffectConfig(ActionConfig):
 
 
 @contextmanager
-def effects_block():
-    done = []
-
+def effects_block(done):
     @block("test.effect")
     async def run(config: EffectConfig, context):
         done.append((context.execution_key, config.value))

@@ -25,8 +25,10 @@ log = logging.getLogger(__name__)
 class Triggers:
     def __init__(self, around: Surroundings, on_owned: Callable[[], None]) -> None:
         self.webhooks = Webhooks(around)
+        self.schedules = Schedules(around.db, around.deployments)
         self._db = around.db
         self._on_owned = on_owned
+        self._lock_file = around.db.folder / "triggers.lock"
         self._lock: BaseFileLock | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._problems: dict[str, str] | None = None
@@ -36,7 +38,7 @@ class Triggers:
         self._claiming = Routine("Taking over the triggers", self._claim)
         self._watching = Routine("Watching folders", self._watch)
         self._routines = [
-            Routine("Firing schedules", Schedules(around.db, around.deployments).fire_due),
+            Routine("Firing schedules", self.schedules.fire_due),
             Routine("Listening for webhooks", self._listen),
             Routine("Removing old runs", self._prune),
             self._watching,
@@ -45,6 +47,12 @@ class Triggers:
     @property
     def owned(self) -> bool:
         return self._lock is not None
+
+    def have_an_owner(self) -> bool:
+        """In any process."""
+        if lock := try_lock(self._lock_file):
+            lock.release()
+        return lock is None
 
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -70,7 +78,7 @@ class Triggers:
         if self.owned:
             return None
         with explained(self._db.folder):
-            self._lock = await asyncio.to_thread(try_lock, self._db.folder / "triggers.lock")
+            self._lock = await asyncio.to_thread(try_lock, self._lock_file)
         if not self.owned:
             return now_ms() + PEER_CHECK_MS
         self._on_owned()

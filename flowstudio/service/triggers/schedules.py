@@ -21,10 +21,12 @@ class Schedules:
     def __init__(self, db: Database, deployments: Deployments) -> None:
         self._db = db
         self._deployments = deployments
+        self._firing = asyncio.Lock()
 
     async def fire_due(self) -> int | None:
         """Returns the next time at which one is due."""
-        return await asyncio.to_thread(self._fire_due)
+        async with self._firing:
+            return await asyncio.to_thread(self._fire_due)
 
     def _fire_due(self) -> int | None:
         active = self._deployments.current()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import functools
 import hashlib
 import json
@@ -96,8 +97,8 @@ class Webhooks:
     async def refresh(self) -> bool:
         """Listens once something needs it. False if the port cannot be had yet."""
         claims = listeners(await asyncio.to_thread(self._around.deployments.current))
-        wanted = claims or await asyncio.to_thread(self._samples_wanted)
-        trouble = await self._listen() if wanted else ""
+        samples = await asyncio.to_thread(self._samples_wanted)
+        trouble = await self._listen() if claims or samples else ""
         problems = {}
         for (path, method), rivals in claims.items():
             first = rivals[0][0].flow
@@ -118,9 +119,8 @@ class Webhooks:
         try:
             port = await server.start(host, port)
         except (OSError, OverflowError) as error:
-            cause = (
-                os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
-            )
+            is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
+            cause = "another program uses that port" if is_taken else error
             return f"Webhooks cannot be received on {host}:{port}: {cause}."
         self._server = server
         listener = {"owner": self._db.presence.join(), "address": [host, port]}

@@ -1,0 +1,140 @@
+"""Copies of the database, made and put back while Flow Studio runs."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from flowstudio.engine.host import now_ms
+from flowstudio.store.database import BUSY_SECONDS, FILE_NAME, Database, check_version, connect
+from flowstudio.store.errors import StoreError, explained
+from flowstudio.store.presence import Presence
+
+_EVERYTHING = {"flows", "runs", "approvals", "connections", "settings", "triggers", "due", "leases"}
+
+# Effects since the backup have happened in the world, so putting the backup back must not repeat them.
+_CARRY_FORWARD = """
+    UPDATE runs SET status = 'cancelled', message = 'It had ended before this backup was restored.',
+        ended_at = :now, wake_at = NULL
+    WHERE ended_at IS NULL AND id IN (SELECT id FROM live.runs WHERE ended_at IS NOT NULL);
+    INSERT INTO journal (run, place, entry, outcome)
+        SELECT old.number, place, entry, outcome FROM runs AS old
+        JOIN live.runs AS new USING (id) JOIN live.journal AS later ON later.run = new.number
+        WHERE old.ended_at IS NULL AND place NOT IN (SELECT place FROM main.journal WHERE run = old.number)
+        ORDER BY later.number;
+    UPDATE runs SET wake_at = 0 WHERE status = 'waiting';
+    REPLACE INTO schedules SELECT * FROM live.schedules WHERE flow_id IN (SELECT id FROM main.flows);
+    REPLACE INTO handled_files SELECT * FROM live.handled_files WHERE flow_id IN (SELECT id FROM main.flows);
+    REPLACE INTO seen SELECT * FROM live.seen;
+    REPLACE INTO drafts SELECT * FROM live.drafts;
+    REPLACE INTO settings SELECT * FROM live.settings WHERE name = 'webhook_listener'
+"""
+
+_RELEASE = """
+    UPDATE runs SET status = 'interrupted', wake_at = iif(test, NULL, 0) WHERE status = 'running';
+    UPDATE runs SET owner = NULL WHERE owner IS NOT NULL;
+    UPDATE settings SET value = random() WHERE name = 'flows_version';
+    DELETE FROM drafts;
+    DELETE FROM samples
+"""
+
+
+def back_up(db: Database, target: Path) -> None:
+    """`target` appears whole or not at all."""
+    target = target.absolute()
+    if target.resolve() in _files_of(db.path.resolve()):
+        raise StoreError("A backup cannot replace the database itself.")
+    with _scratch_file(target.parent) as scratch:
+        with db.reader() as source:
+            _copy(source, scratch)
+        os.replace(scratch, target)
+
+
+def restore(backup: Path, folder: Path) -> Path | None:
+    """Replaces the folder's database. Returns where what it held before has been put, if anything."""
+    path = folder / FILE_NAME
+    with explained(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _scratch_file(folder) as staged:
+        _stage(backup, staged)
+        presence = Presence(folder / "processes", lambda topics: None)
+        kept = _unused(folder, f"before-restore-{datetime.now():%Y%m%d-%H%M%S}") if path.exists() else None
+        if kept and _is_sound(path):
+            with closing(connect(path)) as live:
+                _copy(live, kept)
+            _apply(staged, _CARRY_FORWARD, live=kept)
+        elif kept:
+            if presence.others():
+                raise StoreError("The database is damaged. Close Flow Studio, then restore the backup.")
+            for old, new in zip(_files_of(path), _files_of(kept), strict=True):
+                if old.exists():
+                    old.rename(new)
+        with explained(path), closing(connect(staged)) as source, closing(connect(path)) as live:
+            live.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            source.backup(live, progress=_give_up_if_locked)
+        presence.tell(_EVERYTHING)
+    return kept
+
+
+def _stage(backup: Path, staged: Path) -> None:
+    uri = f"{backup.absolute().as_uri()}?mode=ro"
+    with explained(backup), closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as source:
+        if check_version(source, backup) == 0:
+            raise StoreError(f"{backup} is not a Flow Studio database.")
+        if source.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            raise StoreError(f"The backup {backup} is damaged.")
+        _copy(source, staged)
+        _apply(staged, _RELEASE)
+
+
+def _is_sound(path: Path) -> bool:
+    """Raises StoreError for a newer version's database, which is not to be replaced."""
+    with explained(path), closing(connect(path)) as live:
+        try:
+            return (
+                check_version(live, path) > 0 and live.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+            )
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                return False
+            raise
+
+
+def _apply(staged: Path, script: str, live: Path | None = None) -> None:
+    with closing(connect(staged)) as connection:
+        if live:
+            connection.execute("ATTACH ? AS live", (str(live),))
+        for statement in script.split(";"):
+            connection.execute(statement, {"now": now_ms()})
+
+
+def _copy(source: sqlite3.Connection, target: Path) -> None:
+    target.touch(mode=0o600)
+    with explained(target), closing(connect(target)) as copy:
+        source.backup(copy, progress=_give_up_if_locked)
+        copy.execute("PRAGMA journal_mode = DELETE")  # one file, which opens on read-only media too
+
+
+def _give_up_if_locked(status: int, remaining: int, total: int) -> None:
+    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        raise StoreError("The database is locked by another program.")
+
+
+def _files_of(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm")]
+
+
+def _unused(folder: Path, stem: str) -> Path:
+    path = folder / f"{stem}.db"
+    return _unused(folder, f"{stem}+") if path.exists() else path
+
+
+@contextmanager
+def _scratch_file(folder: Path) -> Iterator[Path]:
+    if not folder.is_dir():
+        raise StoreError(f"The folder {folder} does not exist.")
+    with explained(folder), tempfile.TemporaryDirectory(prefix=".flowstudio-", dir=folder) as scratch:
+        yield Path(scratch, FILE_NAME)

@@ -1,0 +1,66 @@
+import asyncio
+
+import pytest
+
+from flowstudio.service.triggers.folders import matches
+from tests.service.support import chain, effect, publish, settled, until, values
+
+
+def inbox_flow(**source):
+    watch = {"type": "folder", "path": "inbox", "pattern": "*.csv", "quiet": 0, **source}
+    return chain(effect("take", "{{ input.name }} {{ input.size }}"), sources=[watch])
+
+
+async def test_each_file_is_handled_once_including_those_that_came_while_closed(services, effects, tmp_path):
+    first = await services()
+    await publish(first, "inbox", inbox_flow(), tmp_path)
+    inbox = await until(lambda: next(tmp_path.glob("inbox"), None))
+    (inbox / "März.CSV").write_text("12")
+    (inbox / "notes.txt").write_text("no")
+    (row,) = await settled(first, 1)
+    assert first.runs.start_of(row.id).input["path"] == str(inbox / "März.CSV")
+    await first.stop()
+
+    (inbox / "b.csv").write_text("123")
+    second = await services()
+    await settled(second, 2)
+    (inbox / "b.csv").write_text("replaced")
+    await settled(second, 3)
+    assert values(effects) == ["März.CSV 2", "b.csv 3", "b.csv 8"]
+
+
+async def test_a_file_that_is_copied_slowly_is_handled_when_it_is_whole(service, effects, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    await publish(service, "inbox", inbox_flow(quiet=800), tmp_path)
+    with (tmp_path / "inbox" / "slow.csv").open("wb", buffering=0) as file:
+        for _ in range(20):
+            file.write(b"x")
+            await asyncio.sleep(0.05)
+    await settled(service, 1)
+    assert values(effects) == ["slow.csv 20"]
+
+
+async def test_a_folder_that_cannot_be_reached_is_a_problem_until_it_is_back(service, effects, tmp_path):
+    flow_id = await publish(service, "inbox", inbox_flow(path="drive/inbox"), tmp_path)
+    assert "cannot be watched" in (await until(service.problems))[flow_id]
+
+    (tmp_path / "drive" / "inbox").mkdir(parents=True)
+    (tmp_path / "drive" / "inbox" / "a.csv").write_text("1")
+    service.check_clock()
+    await settled(service, 1)
+    await until(lambda: not service.problems())
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "expected"),
+    [
+        ("a.xlsx", "*.csv; *.xlsx", True),
+        ("anything", "", True),
+        ("~$a.xlsx", "*.xlsx", False),
+        (".a.csv", "*.csv", False),
+        ("a.csv.crdownload", "", False),
+        ("a.tmp", "*.tmp", True),
+    ],
+)
+def test_temporary_names_match_only_a_pattern_that_asks_for_them(name, pattern, expected):
+    assert matches(name, pattern) == expected

@@ -1,0 +1,67 @@
+import pytest
+
+from tests.service.support import DAY, HOUR, chain, effect, node, publish, settled, until, values
+
+NIGHTLY = {"type": "schedule", "at": "02:30", "timezone": "Europe/Berlin"}
+STAMP = effect("stamp", "{{ input.time }}")
+
+
+async def handled(service):
+    """Returns once the schedules have looked at the clock as it is now."""
+    await service.triggers.schedules.fire_due()
+
+
+async def test_a_schedule_catches_up_once_for_the_days_that_nothing_ran(services, effects, clock):
+    clock.set("2027-10-30T12:00+02:00")
+    first = await services()
+    await publish(first, "nightly", chain(STAMP, sources=[NIGHTLY]))
+    clock.set("2027-10-31T02:30:01+02:00", first)
+    await settled(first, 1)
+    await first.stop()
+
+    clock.set("2027-10-31T02:30:01+01:00")
+    second = await services()
+    await handled(second)
+    clock.jump(3 * DAY + HOUR, second)
+    await settled(second, 2)
+    assert values(effects) == ["2027-10-31T02:30:00+02:00", "2027-11-03T02:30:00+01:00"]
+
+
+async def test_publishing_an_edit_keeps_the_schedule_and_time_switched_off_is_not_caught_up(
+    service, effects, clock
+):
+    hourly = {"type": "schedule", "mode": "interval", "every": HOUR}
+    flow_id = await publish(service, "hourly", chain(effect("old"), sources=[hourly]))
+    await handled(service)
+    clock.jump(HOUR * 0.9)
+    service.flows.save(flow_id, chain(effect("new"), sources=[hourly]), base=1)
+    await service.publish(flow_id, 2)
+    clock.jump(HOUR * 0.1, service)
+    await settled(service, 1)
+
+    await service.publish(flow_id, None)
+    clock.jump(DAY)
+    await service.publish(flow_id, 2)
+    await handled(service)
+    assert (values(effects), service.runs.count()) == (["new"], 1)
+
+
+@pytest.mark.parametrize(
+    ("overlap", "statuses"),
+    [("skip", ["waiting"]), ("queue", ["queued", "waiting"]), ("allow", ["waiting", "waiting"])],
+)
+async def test_the_policy_for_overlap_decides_what_happens_while_a_run_is_unfinished(
+    service, clock, overlap, statuses
+):
+    await publish(
+        service, "nightly", chain(node("ask", "approval"), sources=[{**NIGHTLY, "overlap": overlap}])
+    )
+    clock.jump(DAY + HOUR, service)
+    await settled(service, 1, "waiting")
+    clock.jump(DAY + HOUR)
+    await handled(service)
+    await until(lambda: [row.status for row in service.runs.list()] == statuses)
+
+    await service.answer(service.approvals()[0].id, True)
+    await settled(service, 1)
+    await until(lambda: service.runs.count(status="waiting") == len(statuses) - 1)
