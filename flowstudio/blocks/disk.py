@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
+from flowstudio.blocks.pacing import check_stop
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.files import write_atomically
@@ -136,6 +137,7 @@ def _numbered(path: Path) -> Iterator[Path]:
 
 async def write_file(context: BlockContext, wanted: Path, data: bytes, if_exists: IfExists) -> dict[str, Any]:
     def replace() -> Path:
+        check_stop(context)
         prepare(wanted, "path")
         with explained("write", wanted):
             write_atomically(wanted, data)

@@ -100,6 +100,7 @@ def _by_key(config: OnlyNewConfig, context: BlockContext) -> dict[str, Any]:
 @block(
     "memory.only_new",
     title="Only new items",
+    per_run=True,
     family=FAMILY,
     icon="sparkles",
     summary=lambda config: shorten(" by ".join(filter(None, (config.items, ", ".join(config.by))))),

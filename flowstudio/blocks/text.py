@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import paced
@@ -22,6 +23,14 @@ def decode_text(data: bytes) -> str:
     if match is None:
         raise BlockError("This is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)
+
+
+def unfenced(text: str) -> str:
+    """Without the ``` lines around text that was copied from a chat. Line numbers stay as they are."""
+    opening = re.match(r"\s*```\w*", text)
+    if opening and (inner := text[opening.end() :].rstrip()).endswith("```"):
+        return "\n" * opening[0].count("\n") + inner.removesuffix("```")
+    return text
 
 
 def shorten(text: str, length: int = 60) -> str:

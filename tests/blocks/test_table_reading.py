@@ -36,6 +36,9 @@ AS_SAVED = {
     "spaced thousands": GERMAN.replace("1.234", "1\u00a0234").replace("-7,00", "7,00-"),
     "american dates": CLEAN.replace("2026-01-31", "1/31/2026").replace("2026-02-03", "2/3/2026"),
     "named months": CLEAN.replace("2026-01-31", "31 Jan 2026").replace("2026-02-03", '"February 3, 2026"'),
+    "units": f"{HEADER},,,(EUR)\n{FIRST}{SECOND}",
+    "copied from a chat": f"```csv\n{CLEAN}```\n",
+    "full-width digits": CLEAN.replace("1234.56", "１２３４．５６"),
     "guarded zeros": CLEAN.replace("00123", '="00123"'),
 }
 
@@ -159,7 +162,7 @@ async def test_bad_rows_can_be_set_aside_by_line(read):
 
 
 async def test_a_missing_column_is_named_beside_those_that_exist(read):
-    with pytest.raises(BlockError, match="no column “total”. Its columns are “date”, “account”"):
+    with pytest.raises(BlockError, match=r"no column “total”\. Its columns are “date”, “account”"):
         await read(CLEAN, types=[{"column": "total"}])
 
 
@@ -173,7 +176,8 @@ async def test_a_workbook_as_people_lay_it_out_gives_the_clean_rows(run_block, t
         sheet.write_row("B4", TABLE["columns"])
         sheet.write_row("B5", [datetime.date(2026, 1, 31), "00123", "Café "])
         sheet.write_formula("E5", "=1234+0.56", None, 1234.5600000000004)
-        sheet.write_row("B7", [datetime.date(2026, 2, 3), "00456", "Groß", "-7"])
+        sheet.write_row("B7", [datetime.date(2026, 2, 3), None, "Groß", "-7"])
+        sheet.write("C7", 456, book.add_format({"num_format": "00000"}))
         sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
     assert await run_block("table.read", {"path": "a.xlsx"}) == TABLE
     numbered = await run_block("table.read", {"path": "a.xlsx", "line_column": "line"})
@@ -200,6 +204,17 @@ def packed_tightly(path):
         archive.writestr("xl/workbook.xml", b" " * (257 * 1024 * 1024))
 
 
+def with_a_cover(path):
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("About").write_column("A1", ["Export", "by the bank"])
+        book.add_worksheet("Data").write_row("A1", ["a", "b"])
+
+
+def never_calculated(path):
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet().write_formula("B2", "=1+1", None, "")
+
+
 def cut_short(path):
     far_corners(path)
     path.write_bytes(path.read_bytes()[:2000])
@@ -211,12 +226,14 @@ def cut_short(path):
         (far_corners, "too large"),
         (one_long_text_many_times, "limit of 256 MB"),
         (packed_tightly, "limit of 256 MB"),
+        (with_a_cover, "“About” may be just a cover for “Data”"),
+        (never_calculated, "B2 was never calculated"),
         (cut_short, "damaged"),
         (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0"), "old xls"),
         (lambda path: path.write_bytes(b"<html><table>"), "not a CSV"),
     ],
 )
-async def test_a_workbook_that_cannot_be_held_is_refused(run_block, tmp_path, make, message):
+async def test_a_workbook_that_cannot_be_read_faithfully_is_refused(run_block, tmp_path, make, message):
     make(tmp_path / "a.xlsx")
     with pytest.raises(BlockError, match=message):
         await run_block("table.read", {"path": "a.xlsx"})

@@ -34,8 +34,14 @@ async def test_any_value_survives_being_written_and_parsed(run_block, parse, for
     assert form == "json" or yaml.safe_load(text) == [value]
 
 
+@pytest.mark.parametrize(("form", "text"), [("json", '{"a": "x"}'), ("yaml", "a: x"), ("xml", "<a>x</a>")])
+async def test_text_copied_from_a_chat_is_parsed(parse, form, text):
+    assert await parse(form, f"```{form}\n{text}\n```\n") == {"a": "x"}
+
+
 async def test_yaml_keeps_what_was_typed(parse):
-    text = "country: NO\nzip: 01234\nat: 12:30\nday: 2026-01-01\nid: 1234567890123456789\non: true\n1: ~\nv: .nan"
+    text = "country: NO\nzip: 01234\nat: 12:30\nday: 2026-01-01\n"
+    text += "id: 1234567890123456789\non: true\n1: ~\nv: .nan"
     assert await parse("yaml", text) == {
         "country": "NO",
         "zip": "01234",
@@ -62,6 +68,8 @@ DEEP_ALIASES = "l0: &l0 x\n" + "".join(f"l{n + 1}: &l{n + 1} [*l{n}]\n" for n in
     [
         ("json", '{"a": 1,}', "Line 1.*comma"),
         ("yaml", "a: 1\na: 2", "Line 2.*twice"),
+        ("yaml", "a:\n\tb: 1", "Line 2.*a tab"),
+        ("yaml", "a:\u00a01\nb: 2", "no-break space"),
         ("yaml", "a: [1\nb: 2", "Line 2"),
         ("yaml", "a\n---\nb", "Several documents"),
         ("yaml", "!!python/name:os.sep", "no meaning"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from flowstudio.blocks.disk import IF_EXISTS_TITLE, KEEP_BOTH_HINT, append_file, read_file, write_file
-from flowstudio.blocks.text import decode_text, json_text, shorten
+from flowstudio.blocks.text import decode_text, json_text, shorten, unfenced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
@@ -41,8 +41,8 @@ def read(config: ReadConfig, context: BlockContext) -> dict[str, Any]:
     try:
         text = decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
         if "\0" in text:
-            raise BlockError("It is not a text file.")
-        content: Any = load_json(text) if config.format == "json" else text
+            raise BlockError("It holds NUL characters, so it is not a text file.")
+        content: Any = load_json(unfenced(text)) if config.format == "json" else text
     except (BlockError, UnreadableError) as error:
         raise BlockError(f"Cannot read {path.name}. {error}", field="path") from error
     if config.format == "lines":

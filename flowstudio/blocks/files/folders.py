@@ -4,6 +4,7 @@ import asyncio
 import filecmp
 import fnmatch
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from flowstudio.blocks import disk
 from flowstudio.blocks.files.contents import FAMILY
 from flowstudio.blocks.limits import MAX_LISTED_FILES
 from flowstudio.blocks.moments import from_milliseconds, moment_text
+from flowstudio.blocks.pacing import check_stop
 from flowstudio.blocks.text import shorten
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
@@ -26,7 +28,7 @@ from flowstudio.graph.fields import FilePath, Mark, Text
 class ListConfig(ActionConfig):
     path: Annotated[FilePath, Mark.ESSENTIAL, Mark.FOLDER] = Field("", title="Folder", examples=["inbox"])
     pattern: Text = Field(
-        "", title="Names like", description="Upper and lower case are alike.", examples=["*.csv, *.xlsx"]
+        "", title="Names like", description="Upper and lower case are alike.", examples=["*.csv; *.xlsx"]
     )
     recursive: bool = Field(False, title="Look in subfolders")
     sort: Literal["name", "oldest_first", "newest_first"] = Field("name", title="Order")
@@ -41,8 +43,7 @@ def _entries(config: ListConfig, context: BlockContext) -> Iterator[os.DirEntry[
         folder = folders.pop()
         with disk.explained("list", folder), os.scandir(folder) as entries:
             for entry in entries:
-                if context.signal.is_set():
-                    raise BlockError("Listing was stopped.")
+                check_stop(context)
                 if entry.name.startswith((".", "~$")) and not config.hidden:
                     continue
                 if entry.is_file():
@@ -62,7 +63,7 @@ def _entries(config: ListConfig, context: BlockContext) -> Iterator[os.DirEntry[
 )
 def list_files(config: ListConfig, context: BlockContext) -> list[dict[str, Any]]:
     """Lists the files in a folder, each with `path`, `name`, `stem`, `extension`, `size` and `modified`."""
-    patterns = [part.strip().lower() for part in config.pattern.split(",") if part.strip()] or ["*"]
+    patterns = [part.strip().lower() for part in re.split("[,;]", config.pattern) if part.strip()] or ["*"]
     found = []
     for entry in _entries(config, context):
         if any(fnmatch.fnmatchcase(entry.name.lower(), pattern) for pattern in patterns):
@@ -127,8 +128,7 @@ def _copy(context: BlockContext, source: Path, target: Path, *, replace: bool) -
             shutil.copyfile(source, staged)
             os.fsync(file.fileno())
         shutil.copystat(source, staged)
-        if context.signal.is_set():
-            raise BlockError("Copying was stopped.")
+        check_stop(context)
         (os.replace if replace else disk.add_name)(staged, target)
     return True
 

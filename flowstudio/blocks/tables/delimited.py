@@ -10,7 +10,7 @@ from typing import Any
 from flowstudio.blocks.limits import MAX_FILE_BYTES
 from flowstudio.blocks.pacing import paced
 from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, figures
-from flowstudio.blocks.text import shorten
+from flowstudio.blocks.text import shorten, unfenced
 from flowstudio.engine.context import BlockContext
 from flowstudio.expressions import to_text
 
@@ -31,7 +31,7 @@ def _sniff(lines: list[str]) -> str:
         rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if row]
         widths = [len(row) for row in rows]
         wide = [row for row in rows if len(row) > 1]
-        if not wide or (widths[0] == 1 and figures(wide[0]) == len(wide[0])):
+        if not wide or (widths[0] == 1 and figures(tuple(wide[0])) == len(wide[0])):
             return 0, False
         # Commas are also in amounts and in prose, so the others win a tie.
         return max(widths.count(width) for width in widths if width > 1), separator != ","
@@ -71,7 +71,7 @@ def _unguard(cell: str) -> str:
 
 def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     csv.field_size_limit(MAX_FILE_BYTES)
-    text = text.rstrip("\x1a")
+    text = unfenced(text.rstrip("\x1a"))
     check_size(max(text.count("\n"), text.count("\r")) // 2, 0)
     lines = list(paced(io.StringIO(text, newline=None), context))
     if declared := _SEPARATOR_LINE.match(text):
@@ -81,10 +81,10 @@ def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     guarded = "'" in text or '="' in text
     grid, cell_count = Grid(), 0
     for line, raw in paced(_records(lines, separator, grid), context):
-        cells = list(map(str.strip, raw))
+        cells = tuple(map(str.strip, raw))
         if any(cells):
             if guarded:
-                cells = [_unguard(cell) if cell.startswith(("'", "=")) else cell for cell in cells]
+                cells = tuple(_unguard(cell) if cell.startswith(("'", "=")) else cell for cell in cells)
             grid.rows.append(Row(line, cells))
             cell_count += len(cells)
             check_size(len(grid.rows) - 1, cell_count)

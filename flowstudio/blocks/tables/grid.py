@@ -1,6 +1,7 @@
 """A table as it lies in its file: rows of cells, and where among them the header is."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,11 +10,16 @@ from flowstudio.engine.host import BlockError
 
 _LINES_ABOVE_HEADER = 30
 _FIGURE = re.compile(r"[-+(]?[$€£]?[0-9][0-9.,:/' T-]*[$€£%)]?")
+_UNIT = re.compile(r"[\[(].+[\])]|[$€£%]|EUR|USD|GBP|CHF|k?[gm]")
+
+# Trimmed text, "" when empty; a workbook also has numbers and booleans. A tuple, which unlike a list
+# adds nothing to the garbage collector's pauses.
+Cells = tuple[Any, ...]
 
 
 class Row(NamedTuple):
     line: int  # from 1, as an editor or a spreadsheet shows it
-    cells: list[Any]  # trimmed text, "" when empty; a workbook also has numbers and booleans
+    cells: Cells
 
 
 class Rejection(NamedTuple):
@@ -35,7 +41,7 @@ def check_size(rows: int, cells: int) -> None:
         )
 
 
-def extent(cells: list[Any]) -> int:
+def extent(cells: Cells) -> int:
     """The width without the empty cells at the end."""
     width = len(cells)
     while width and cells[width - 1] == "":
@@ -43,11 +49,11 @@ def extent(cells: list[Any]) -> int:
     return width
 
 
-def filled(cells: list[Any]) -> int:
+def filled(cells: Cells) -> int:
     return len(cells) - cells.count("")
 
 
-def figures(cells: list[Any]) -> int:
+def figures(cells: Cells) -> int:
     """How many cells look like numbers or dates."""
     return sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in cells)
 
@@ -80,7 +86,20 @@ def find_header(rows: list[Row]) -> int:
     return header
 
 
-def column_names(cells: list[Any]) -> list[str]:
+def is_units(cells: Cells, below: Cells) -> bool:
+    """A second header line, such as `,,€,kg`, which has signs or units just where figures follow."""
+    return (
+        figures(cells) == 0
+        and "" in cells
+        and any(_UNIT.fullmatch(cell) for cell in cells)
+        and all(
+            cell == "" or (len(cell) <= 8 and figures((under,)))
+            for cell, under in zip(cells, below, strict=True)
+        )
+    )
+
+
+def column_names(cells: Iterable[Any]) -> list[str]:
     """A name for every column, so that none hides another: `column 3`, `amount 2`."""
     labels = [" ".join(str(cell).split()) for cell in cells]
     written, names = set(labels), dict[str, None]()

@@ -10,6 +10,7 @@ MARKS: tuple[Mark, ...] = ("point", "comma")
 # A double, and so a spreadsheet or a sum in an expression, keeps this many digits.
 EXACT_DIGITS = 15
 CURRENCY = re.compile("[$€£¥₹]")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _SIGNS = re.compile(r"\((?P<bracketed>.+)\)|(?P<before>[-+−–]?)\s*(?P<digits>.+?)(?P<after>-?)")
 _BARE = {
     "point": re.compile(r"-?(?:0|[1-9][0-9]{0,8})(\.[0-9]{1,6})?"),
@@ -33,6 +34,7 @@ def read_number(text: str, mark: Mark, *, lossless: bool = True) -> int | float 
     """None unless the text is a number with this decimal mark, and, if `lossless`, nothing more than one."""
     if bare := _BARE[mark].fullmatch(text):
         return _narrow(float(text.replace(",", "."))) if bare[1] else int(text)
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     signed = _SIGNS.fullmatch(CURRENCY.sub("", text, count=1).strip()) if len(text) < 64 else None
     if not signed or (signed["before"] and signed["after"]) or (lossless and _CODE.fullmatch(text)):
         return None

@@ -10,7 +10,17 @@ from flowstudio.blocks.pacing import paced
 from flowstudio.blocks.tables.columns import Column, ColumnType, convert, examine, settle
 from flowstudio.blocks.tables.delimited import SEPARATORS, read_delimited
 from flowstudio.blocks.tables.footers import footer_start
-from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, column_names, extent, find_header
+from flowstudio.blocks.tables.grid import (
+    Cells,
+    Grid,
+    Rejection,
+    Row,
+    check_size,
+    column_names,
+    extent,
+    find_header,
+    is_units,
+)
 from flowstudio.blocks.tables.workbook import read_workbook
 from flowstudio.blocks.text import decode_text, shorten
 from flowstudio.engine.context import BlockContext
@@ -64,14 +74,18 @@ def _load(path: Path, data: bytes, config: ReadConfig, context: BlockContext) ->
     if path.suffix.lower() == ".xlsx" and not data:
         raise BlockError("The workbook is an empty file.")
     text = decode_text(data)
-    if "\0" in text or text.lstrip().lower().startswith(("%pdf", "<!doctype", "<html", "<?xml", "<table")):
+    if "\0" in text:
+        raise BlockError(
+            f"It is not a CSV file: line {text.count(chr(10), 0, text.index(chr(0))) + 1} has a NUL character."
+        )
+    if text[:1000].lstrip().lower().startswith(("%pdf", "<!doctype", "<html", "<?xml", "<table")):
         raise BlockError("It is not a CSV, TSV or xlsx file.")
     return read_delimited(text, SEPARATORS.get(config.separator, ""), context)
 
 
-def _split_header(rows: list[Row], header_line: int | None) -> tuple[list[Any], list[Row]]:
+def _split_header(rows: list[Row], header_line: int | None) -> tuple[Cells, list[Row]]:
     if not rows or header_line == 0:
-        return [""] * max((len(row.cells) for row in rows), default=0), rows
+        return ("",) * max((len(row.cells) for row in rows), default=0), rows
     if header_line is None:
         at = find_header(rows)
     elif (at := next((at for at, row in enumerate(rows) if row.line == header_line), -1)) < 0:
@@ -87,10 +101,8 @@ def _reject(row: Row, reason: str) -> Rejection:
     return Rejection(row.line, reason, _text(row))
 
 
-def _fitting(
-    header: list[Any], rows: list[Row], rejected: list[Rejection], context: BlockContext
-) -> list[Row]:
-    """The rows that fit under the header, padded to its width, without its repeats."""
+def _fitting(header: Cells, rows: list[Row], rejected: list[Rejection], context: BlockContext) -> list[Row]:
+    """The rows that fit under the header, padded to its width, without its repeats or units."""
     width, labels = len(header), header[: extent(header)]
     check_size(len(rows), len(rows) * width)
     kept = []
@@ -99,9 +111,8 @@ def _fitting(
         if len(cells) > width and (count := extent(cells)) > width:
             rejected.append(_reject(row, f"it has {count} cells, but the header has {width}"))
         elif width < 2 or cells[0] != header[0] or cells[: extent(cells)] != labels:
-            cells += [""] * (width - len(cells))
-            kept.append(row)
-    return kept
+            kept.append(row if len(cells) == width else Row(row.line, (cells + ("",) * width)[:width]))
+    return kept[1:] if len(kept) > 1 and is_units(kept[0].cells, kept[1].cells) else kept
 
 
 def _match_rules(names: list[str], rules: list[ColumnRule]) -> dict[str, ColumnRule]:

@@ -1,4 +1,7 @@
-"""Measures an xlsx file before it is parsed, since the parser aborts the process when memory runs out."""
+"""What the xlsx parser does not tell: whether a file fits in memory, and which numbers show leading zeros.
+
+The parser aborts the process when memory runs out, so a file is measured first.
+"""
 
 import io
 import re
@@ -10,12 +13,15 @@ from collections.abc import Iterator
 from flowstudio.blocks.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import check_stop
 from flowstudio.blocks.tables.grid import check_size
+from flowstudio.blocks.xml_text import parse_xml
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
 
 _PIECE = 256 * 1024
 _COLUMN = re.compile(rb"""r\s*=\s*["']([A-Za-z]+)[0-9]""")
 _ROW = re.compile(rb"""r\s*=\s*["'][A-Za-z]*([0-9]+)""")
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_STYLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})" s="([0-9]{1,9})"[^<>/]*>')
 _TOO_LARGE = f"The workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB."
 
 
@@ -52,6 +58,11 @@ def _check_sheet(pieces: Iterator[bytes], text_sizes: list[int]) -> None:
         count = valued.count(b"c>")
         if not count:
             continue
+        if b"<f" in valued and (formula := _UNCALCULATED.search(valued)):
+            raise BlockError(
+                f"The formula in {formula[1].decode()} was never calculated. "
+                "Open the workbook in a spreadsheet and save it."
+            )
         cells += count
         columns = _COLUMN.findall(valued)
         width = max(width, *map(_column_number, {*columns, b"A"}))
@@ -92,3 +103,36 @@ def check_workbook(data: bytes, context: BlockContext) -> None:
                         pass
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise BlockError(f"The workbook is damaged, or was not copied to its end ({error}).") from error
+
+
+def _sheet_part(archive: zipfile.ZipFile, sheet_name: str) -> str:
+    sheets = parse_xml(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    sheet = next(sheet for sheet in sheets if sheet.get("name") == sheet_name)
+    link = next(value for name, value in sheet.items() if name.endswith("}id"))
+    links = parse_xml(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def zero_padded_cells(data: bytes, sheet_name: str, context: BlockContext) -> dict[int, dict[int, int]]:
+    """By line and column, the digits of cells with a format such as 00000, which shows 123 as 00123."""
+    padded: dict[int, dict[int, int]] = {}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/styles.xml" not in archive.namelist():
+            return padded
+        styles = parse_xml(archive.read("xl/styles.xml"))
+        formats = {
+            entry.get("numFmtId"): len(code)
+            for entry in styles.iterfind("{*}numFmts/*")
+            if re.fullmatch("0{2,30}", code := entry.get("formatCode", ""))
+        }
+        digits = {
+            str(number).encode(): formats[style.get("numFmtId")]
+            for number, style in enumerate(styles.iterfind("{*}cellXfs/*"))
+            if style.get("numFmtId") in formats
+        }
+        for piece in _pieces(archive, _sheet_part(archive, sheet_name), b"row>", context) if digits else ():
+            for column, line, style in _STYLED_CELL.findall(piece):
+                if style in digits:
+                    padded.setdefault(int(line), {})[_column_number(column)] = digits[style]
+    return padded

@@ -35,10 +35,24 @@ def _read_cell(value: Any) -> Any:
     return value if isinstance(value, int) else value.value
 
 
+def _read_sheet(sheet: Any, padded: dict[int, dict[int, int]], context: BlockContext) -> Grid:
+    check_size(sheet.height - 1, sheet.height * sheet.width)
+    grid = Grid()
+    for line, raw in paced(enumerate(sheet.iter_rows(preserve_errors=True), 1), context):
+        cells = [_read_cell(value) for value in raw]
+        for column, digits in padded.get(line, {}).items():
+            at = column - 1 - sheet.start[1]
+            if 0 <= at < len(cells) and type(cells[at]) is int and cells[at] >= 0:
+                cells[at] = str(cells[at]).zfill(digits)
+        if cells.count("") < len(cells):
+            grid.rows.append(Row(line, tuple(cells)))
+    return grid
+
+
 def read_workbook(data: bytes, sheet_name: str, context: BlockContext) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from flowstudio.blocks.tables.unpacking import check_workbook
+    from flowstudio.blocks.tables.unpacking import check_workbook, zero_padded_cells
 
     check_workbook(data, context)
     try:
@@ -49,20 +63,19 @@ def read_workbook(data: bytes, sheet_name: str, context: BlockContext) -> Grid:
         elif not (names := [sheet.name for sheet in sheets if sheet.name.lower() == sheet_name.lower()]):
             known = ", ".join(f"“{sheet.name}”" for sheet in sheets)
             raise BlockError(f"It has no sheet “{sheet_name}”, only {known}.", field="sheet")
-        for name in names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if sheet.start is not None:
-                check_size(sheet.height - 1, sheet.height * sheet.width)
-                grid = Grid()
-                rows: Iterable[list[Any]] = sheet.iter_rows(preserve_errors=True)
-                for line, raw in paced(enumerate(rows, 1), context):
-                    cells = [_read_cell(value) for value in raw]
-                    if cells.count("") < len(cells):
-                        grid.rows.append(Row(line, cells))
-                return grid
+        filled_sheets = (
+            found for name in names if (found := book.get_sheet_by_name(name, load_merged_cells=False)).start
+        )
+        if (sheet := next(filled_sheets, None)) is None:
+            return Grid()
+        if sheet.width == 1 and (other := next(filled_sheets, None)) and other.width > 1:
+            raise BlockError(
+                f"The sheet “{sheet.name}” may be just a cover for “{other.name}”. Name one under “Sheet”.",
+                field="sheet",
+            )
+        return _read_sheet(sheet, zero_padded_cells(data, sheet.name, context), context)
     except CalamineError as error:
         raise BlockError(f"The workbook is damaged ({error}).") from error
-    return Grid()
 
 
 def _as_day(text: str) -> date | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from flowstudio.blocks.limits import MAX_YAML_CHARACTERS
-from flowstudio.blocks.text import json_text, shorten
+from flowstudio.blocks.text import json_text, shorten, unfenced
 from flowstudio.blocks.values.texts import FAMILY
 from flowstudio.blocks.values.xml_values import read_xml, write_xml
 from flowstudio.engine.context import BlockContext
@@ -33,7 +33,7 @@ class WriteConfig(ActionConfig):
 def parse_json(config: ParseConfig, context: BlockContext) -> Any:
     """Turns JSON text into a value. Long ids keep every digit."""
     try:
-        return load_json(config.text)
+        return load_json(unfenced(config.text))
     except UnreadableError as error:
         raise BlockError(str(error), field="text") from error
 
@@ -59,7 +59,7 @@ def parse_yaml(config: ParseYamlConfig, context: BlockContext) -> Any:
     """Turns YAML text into a value. `no`, `00123`, `12:30` and dates stay text."""
     from flowstudio.blocks.values.yaml_values import read_yaml
 
-    documents = read_yaml(config.text, context)
+    documents = read_yaml(unfenced(config.text), context)
     if config.several:
         return documents
     if len(documents) > 1:
@@ -90,7 +90,7 @@ class ParseXmlConfig(ParseConfig):
 @_parser("xml.parse", title="Parse XML", icon="code-xml", keywords=("read", "soap"))
 def parse_xml(config: ParseXmlConfig, context: BlockContext) -> dict[str, Any]:
     """Turns XML into objects, with attributes as `@name`, text beside them as `#text`, repeats as lists."""
-    return read_xml(config.text, {name.strip() for name in config.lists}, context)
+    return read_xml(unfenced(config.text), {name.strip() for name in config.lists}, context)
 
 
 class WriteXmlConfig(WriteConfig):

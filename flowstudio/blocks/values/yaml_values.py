@@ -107,7 +107,14 @@ def read_yaml(text: str, context: BlockContext) -> list[Any]:
         starts = (event for event in events if isinstance(event, yaml.NodeEvent))
         return [value for event in starts if (value := reader.value(event, 0)) is not None]
     except yaml.MarkedYAMLError as error:
-        raise _refusal(error.problem_mark, " ".join(filter(None, (error.problem, error.context)))) from None
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        line = error.problem_mark.line if error.problem_mark else 0
+        near = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        if re.search(r"^ *\t", near, re.MULTILINE):
+            problem = "YAML is indented with spaces, and this is a tab"
+        elif "\u00a0" in near:
+            problem += ". Here or just above is a no-break space, which YAML does not take for a space"
+        raise _refusal(error.problem_mark, problem) from None
     except yaml.YAMLError as error:
         raise BlockError(f"The YAML cannot be read: {str(error).splitlines()[0]}.", field="text") from None
 
