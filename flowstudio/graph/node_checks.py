@@ -19,6 +19,7 @@ from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs, missing_essen
 from flowstudio.graph.issues import Fix, FlowPath, Issue
 from flowstudio.graph.json_text import MAX_DEPTH
 from flowstudio.graph.outlets import title_of
+from flowstudio.graph.sources import source_errors
 from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.graph.values import remembered
 
@@ -177,6 +178,8 @@ class NodeFacts:
                 for index, source in enumerate(node.config.sources):
                     self.names += _connections(source, ("sources", index))
                     self._check_essentials(source, ("sources", index), f"has an unfinished {source.type}")
+                    for message in source_errors([source]):
+                        self._reject(message, ("sources", index))
             case m.AssignNode():
                 for index, mapping in enumerate(node.config.mappings):
                     if mapping.to.strip() and mapping.from_.strip():
@@ -200,7 +203,10 @@ class NodeFacts:
             case m.ActionNode():
                 self.names.append(Name("blocks", node.type, ()))
         for message in _blocks_own_check(node) if is_configured else ():
-            self.problems.append(Problem("error", "bad-config", f"{self.subject}: {message}"))
+            self._reject(message)
+
+    def _reject(self, sentence: str, field: FlowPath = ()) -> None:
+        self.problems.append(Problem("error", "bad-config", f"{self.subject}: {sentence}", field))
 
     def _check_essentials(self, config: BaseModel, place: FlowPath, state: str) -> bool:
         missing = missing_essentials(config)

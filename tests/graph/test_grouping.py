@@ -74,6 +74,7 @@ def test_ungrouping_renames_ids_that_are_taken_and_keeps_clear_of_other_cards():
 
 def test_ungrouping_an_empty_group_leaves_a_node_only_where_an_outlet_needs_one():
     assert ungroup(draw("t>a>g", g=group_of("")), "g")[1] == []
+    assert ungroup(draw("t>a>g", g=group_of("b>t")), "g")[1] == ["b"]
     flat, members = ungroup(draw("t>i>z i.yes>g", i=FORK, g=group_of("")), "g")
     assert members == ["g"]
     assert traces(flat) == ["z;", "", ""]
@@ -120,3 +121,8 @@ def test_grouping_and_ungrouping_never_change_a_runs_result(seed):
         graph, _ = ungroup(graph, rng.choice(groups))
         assert outcomes(graph) == expected
         assert len({edge.id for edge in graph.edges}) == len(graph.edges)
+
+
+def test_ungrouping_never_makes_an_id_that_reads_as_another_nodes_full_id():
+    flat, _ = ungroup(draw("t>g>h::a", g=group_of("h>h::a", h=group_of("a"))), "g")
+    assert traces(flat)[0] == "a;h::a;h::a;"

@@ -137,6 +137,12 @@ def test_publishing_refuses_only_what_a_run_would_skip_as_not_configured():
     assert not errors_in(validate_graph(graph, KNOWN))
 
 
+def test_a_schedule_that_cannot_be_read_is_an_error_at_that_source():
+    sources = [{"type": "schedule", "at": "08:30"}, {"type": "schedule", "mode": "cron", "cron": "often"}]
+    (issue,) = validate_graph(draw("t", t=("trigger", {"sources": sources})))
+    assert (issue.level, issue.code, issue.config_field) == ("error", "bad-config", ("sources", 1))
+
+
 FORKED = draw("t>a>b>z a>c>z", b=sets("b", "1"), c=("assign", {"label": "c"}))
 LEAKING = draw("t>l>z l.body>a>z", l=TWICE)
 

@@ -173,23 +173,24 @@ def ungroup(graph: FlowGraph, group_id: str) -> tuple[FlowGraph, list[str]]:
     expansion = _spliced(graph, group_id, inner)
     _refuse_unspliceable(graph, card, expansion)
 
-    taken = set(nodes_by_id(graph))
+    taken = {node.id.partition(SEPARATOR)[0] for node in graph.nodes}
     members: dict[str, FlowNode] = {}  # by the id that the expansion gives them
     for node in _placed(graph, card, [node for node in inner.nodes if not isinstance(node, TriggerNode)]):
-        members[prefix + node.id] = node.replace(id=names.unused(node.id, taken))
+        members[prefix + node.id] = node.replace(id=names.unused(node.id.replace(SEPARATOR, "_"), taken))
         taken.add(members[prefix + node.id].id)
     members.update(dict.fromkeys(expansion.blanks, blank_for(card)))
 
     def renamed(node_id: str) -> str:
         return members[node_id].id if node_id in members else node_id
 
-    nodes = [node for old in graph.nodes for node in (members.values() if old is card else [old])]
+    freed = {node.id: node for node in members.values()}
+    nodes = [node for old in graph.nodes for node in (freed.values() if old is card else [old])]
     result = graph.replace(nodes=nodes, edges=_rewired(graph, card, expansion.structure.edges, renamed))
     _refuse_lost_entry(graph, card, structure_of(result).entry, renamed)
-    for node in members.values():
+    for node in freed.values():
         if node.id == group_id or node.config == _EXIT:
             result = _without_if_needless(result, node.id)
-    return result, [node.id for node in members.values() if node.id in nodes_by_id(result)]
+    return result, [node_id for node_id in freed if node_id in nodes_by_id(result)]
 
 
 def _refuse_unspliceable(graph: FlowGraph, card: GroupNode, expansion: Expansion) -> None:
