@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtCore import QMimeData, QRect, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QDropEvent,
     QFocusEvent,
     QKeyEvent,
     QKeySequence,
@@ -22,6 +23,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
+from flowstudio.ui.data.mime import FIELD_MIME
 from flowstudio.ui.theme import mono_font, theme, theme_signals
 
 Language = Literal["json", "python"]
@@ -57,6 +59,7 @@ class TextArea(QPlainTextEdit):
 
     def __init__(self, parent: QWidget | None) -> None:
         super().__init__(parent)
+        self.spell_field: Callable[[str], str] = str
         self._history: tuple[Callable[[], None], Callable[[], None]] | None = None
 
     def text(self) -> str:
@@ -88,6 +91,35 @@ class TextArea(QPlainTextEdit):
         selection = QTextEdit.ExtraSelection()
         selection.cursor, selection.format = cursor, style
         return selection
+
+    def before_cursor(self) -> str:
+        cursor = self.textCursor()
+        cursor.setPosition(cursor.selectionStart())
+        cursor.setPosition(0, QTextCursor.MoveMode.KeepAnchor)
+        return cursor.selectedText().replace("\u2029", "\n")
+
+    def field_text(self, source: str) -> str:
+        """What to insert for a field that is dragged from a data view."""
+        return self.spell_field(source)
+
+    def paste_text(self, text: str) -> None:
+        self.insertPlainText(text)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if source.hasFormat(FIELD_MIME):
+            self.insertPlainText(self.field_text(source.text()))
+        else:
+            self.paste_text(source.text())
+        self.ensureCursorVisible()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        super().dropEvent(event)
+        if event.mimeData().hasFormat(FIELD_MIME) and not self.isReadOnly():
+            self.setFocus()
+            # Qt leaves dropped text selected, and the next key would replace it.
+            cursor = self.textCursor()
+            cursor.setPosition(cursor.selectionEnd())
+            self.setTextCursor(cursor)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

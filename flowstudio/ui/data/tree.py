@@ -97,7 +97,7 @@ class DataTree(QTreeWidget):
             parent = row
         return None
 
-    def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
+    def mimeData(self, items: Iterable[QTreeWidgetItem]) -> QMimeData:
         return field_mime((*self._base, *(self.current_path() or ())))
 
     def supportedDropActions(self) -> Qt.DropAction:
@@ -137,8 +137,8 @@ class DataTree(QTreeWidget):
         row.setExpanded(True)
         return children
 
-    def _on_toggled(self, row: _Row) -> None:
-        if not self._building:
+    def _on_toggled(self, row: QTreeWidgetItem) -> None:
+        if isinstance(row, _Row) and not self._building:
             self._opened[row.place] = row.isExpanded()
             if row.isExpanded():
                 self._open(row)

@@ -33,6 +33,7 @@ MAX_TREE_MATCHES = 500
 # Marking every cell of a list that was wholly replaced would stall a step through a run.
 MAX_CHANGED = 1_000
 SEARCH_SLICE_SECONDS = 0.006
+_TABLE_SHEET = "DataTable::item { padding: 0 5px; } QHeaderView::section:vertical { border: 0; }"
 
 
 class DataView(QWidget):
@@ -197,5 +198,5 @@ class DataView(QWidget):
         self.status.setVisible(bool(status))
 
     def _restyle(self) -> None:
-        self.setStyleSheet(segments_sheet(theme()) + "DataTable::item { padding: 0 5px; }")
+        self.setStyleSheet(segments_sheet(theme()) + _TABLE_SHEET)
         self._refresh()

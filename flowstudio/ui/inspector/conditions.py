@@ -114,6 +114,7 @@ class ConditionBuilder(QFrame):
         box.complete = lambda before: completions(
             before, template, context.roots(editor), context.scope(editor) or {}, context.known_names()
         )
+        box.spell_field = editor.spell_field
         if context.history:
             box.use_history(*context.history)
         box.textChanged.connect(self.write)

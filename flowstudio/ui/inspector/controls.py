@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from PySide6.QtCore import QMimeData, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -68,13 +68,12 @@ class TextBox(TextArea):
             self.insertPlainText("\n")
             self.ensureCursorVisible()
 
-    def insertFromMimeData(self, source: QMimeData) -> None:
+    def paste_text(self, text: str) -> None:
         if not self.single_line:
-            self.insertPlainText(source.text())
-        elif not self.offer_paste(source.text()):
+            super().paste_text(text)
+        elif not self.offer_paste(text):
             # A copied line or spreadsheet cell brings its line ending along.
-            self.insertPlainText(source.text().rstrip("\r\n"))
-        self.ensureCursorVisible()
+            super().paste_text(text.rstrip("\r\n"))
 
 
 class Dropdown(QComboBox):

@@ -39,6 +39,10 @@ class FormContext:
         """Real values for the editor's roots."""
         return None
 
+    def dropped(self, editor: "Editor", source: str) -> str:
+        """What a field that is dragged from the data means in this editor."""
+        return source
+
     def known_names(self) -> dict[str, Any]:
         """The keys that the roots will have, as nested dicts."""
         return {}

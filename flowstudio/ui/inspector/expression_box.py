@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt
-from PySide6.QtGui import QDropEvent, QKeyEvent, QTextCharFormat, QTextCursor
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QAbstractScrollArea, QTreeWidget, QTreeWidgetItem, QWidget
 
 from flowstudio.expressions import ExpressionError, highlight
 from flowstudio.ui.code_editor import error_underline, qt_offset
-from flowstudio.ui.data.mime import FIELD_MIME
 from flowstudio.ui.inspector.completion import Completion, in_expression
 from flowstudio.ui.inspector.controls import TextBox
 from flowstudio.ui.theme import mono_font, theme, theme_signals
@@ -138,31 +137,15 @@ class ExpressionBox(TextBox):
         super().keyPressEvent(event)
         if self._typing:
             self._typing = False
-            before = self._before_cursor()
+            before = self.before_cursor()
             if before[-1:].isalnum() or before.endswith((".", "_", "$", "{{", "{{ ")):
                 self._show_completions()
             else:
                 self.close_completions()
 
-    def insertFromMimeData(self, source: QMimeData) -> None:
-        if not source.hasFormat(FIELD_MIME):
-            super().insertFromMimeData(source)
-        elif in_expression(self._before_cursor(), self.template):
-            self.insertPlainText(source.text())
-        else:
-            self.insertPlainText(f"{{{{ {source.text()} }}}}")
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        if not event.mimeData().hasFormat(FIELD_MIME) or self.isReadOnly():
-            super().dropEvent(event)
-            return
-        self.setFocus()
-        self.left.emit()
-        super().dropEvent(event)
-        # Qt leaves dropped text selected, and the next key would replace it.
-        cursor = self.textCursor()
-        cursor.setPosition(cursor.selectionEnd())
-        self.setTextCursor(cursor)
+    def field_text(self, source: str) -> str:
+        source = super().field_text(source)
+        return source if in_expression(self.before_cursor(), self.template) else f"{{{{ {source} }}}}"
 
     def _steer_popup(self, key: int) -> bool:
         assert self.popup is not None
@@ -172,25 +155,19 @@ class ExpressionBox(TextBox):
             self.close_completions()
         elif key not in (Key.Key_Tab, Key.Key_Return, Key.Key_Enter):
             return False
-        elif self._before_cursor()[self.popup.current.start :] == self.popup.current.text:
+        elif self.before_cursor()[self.popup.current.start :] == self.popup.current.text:
             self.close_completions()
             return False
         else:
             self.accept_completion()
         return True
 
-    def _before_cursor(self) -> str:
-        cursor = self.textCursor()
-        cursor.setPosition(cursor.selectionStart())
-        cursor.setPosition(0, QTextCursor.MoveMode.KeepAnchor)
-        return cursor.selectedText().replace("\u2029", "\n")
-
     def _follow_cursor(self) -> None:
         if not self._typing:
             self.close_completions()
 
     def _show_completions(self) -> None:
-        before = self._before_cursor()
+        before = self.before_cursor()
         found = [] if self.isReadOnly() else self.complete(before)
         if not found or (len(found) == 1 and before[found[0].start :] == found[0].text):
             self.close_completions()

@@ -6,9 +6,11 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
+from flowstudio.engine.escapes import UnsafeText, escape_path_part, escape_url_part
 from flowstudio.expressions import ExpressionError, check_expression, check_template
 from flowstudio.expressions.preview import preview
 from flowstudio.graph.fields import TEMPLATE_KINDS, Kind, Mark
+from flowstudio.graph.node_checks import predicate_in
 from flowstudio.ui.code_editor import TextArea
 from flowstudio.ui.data.values import brief
 from flowstudio.ui.inspector.completion import Completion, completions
@@ -16,6 +18,8 @@ from flowstudio.ui.inspector.editor import Editor, Owner
 from flowstudio.ui.inspector.expression_box import ExpressionBox
 from flowstudio.ui.inspector.scalars import Key, TextEditor
 from flowstudio.ui.inspector.slots import Slot
+
+_ESCAPES = {Kind.URL: escape_url_part, Kind.PATH: escape_path_part}
 
 
 class SourceEditor(TextEditor):
@@ -57,7 +61,8 @@ class SourceEditor(TextEditor):
         text = self.box.text()
         if self.template:
             return text if "{{" in text else ""
-        return "" if not text.strip() or (self.slot.kind is Kind.CONDITION and text.startswith("$")) else text
+        registered = self.slot.kind is Kind.CONDITION and predicate_in(text) is not None
+        return "" if registered or not text.strip() else text
 
     def _find_error(self) -> ExpressionError | None:
         check = check_template if self.template else check_expression
@@ -72,11 +77,13 @@ class SourceEditor(TextEditor):
         if self.error or not code or (scope := self.context.scope(self)) is None:
             return "", ""
         try:
-            return "= " + brief(preview(code, scope, template=self.template), 140), "preview"
+            escape = _ESCAPES.get(self.slot.kind)
+            value = preview(code.strip() if escape else code, scope, template=self.template, escape=escape)
+            return "= " + brief(value, 140), "preview"
         except TimeoutError:
             return "Too much work for a preview. A run will work it out.", "hint"
-        except ExpressionError as error:
-            return f"With the last run's data: {error.message}", "warning"
+        except (ExpressionError, UnsafeText) as error:
+            return f"With the last run's data: {error.args[0]}", "warning"
 
     def _complete(self, before: str) -> list[Completion]:
         context = self.context

@@ -66,13 +66,14 @@ class ModelForm(QWidget):
         lines = column(self.root)
         self.setLayout(lines)
         if hasattr(model, "from_pasted"):
-            self.paste_button = link_button("clipboard-paste", "Fill from the clipboard", self._paste)
-            self.paste_note = note_label(getattr(model, "paste_hint", ""))
+            caption = getattr(model, "paste_hint", "Fill from the clipboard")
+            self.paste_button = link_button("clipboard-paste", caption, self._paste)
+            self.paste_note = note_label()
             lines.insertLayout(0, column(row(self.paste_button, None), self.paste_note, gap=0))
         if self.context.history is None:
             self._restyle()
             theme_signals().changed.connect(self._restyle)
-        self.set_value(defaults_of(model))
+        self.set_value(defaults_of(model), fresh=True)
 
     @property
     def data(self) -> dict[str, Any]:
@@ -96,6 +97,7 @@ class ModelForm(QWidget):
     def set_value(self, value: BaseModel | Mapping[str, Any], *, fresh: bool = False) -> None:
         """Only fields whose value differs are touched, unless `fresh` says that this is another thing."""
         if fresh:
+            self._say_of_paste("")
             for editor in self.root.walk():
                 editor.forget()
         data = as_json(value)
@@ -189,18 +191,22 @@ class ModelForm(QWidget):
             filled = self.data | changes
             self.root.propose(filled, self.root)
         except ValueError as error:
-            set_note(self.paste_note, str(error), "error")
+            self._say_of_paste(str(error))
             return False
         self.root.display(self.root.value)
-        set_note(self.paste_note, getattr(self.model, "paste_hint", ""), "hint")
+        self._say_of_paste("")
         self.committed()
         self.context.editing_finished()
         return True
 
     def _paste(self) -> None:
-        hint = getattr(self.model, "paste_hint", "")
-        set_note(self.paste_note, f"The clipboard holds nothing that fits. {hint}", "warning")
+        self._say_of_paste("The clipboard holds nothing that fits. Copy it first, then click here.")
         self.offer_paste(QGuiApplication.clipboard().text())
+
+    def _say_of_paste(self, problem: str) -> None:
+        if hasattr(self.model, "from_pasted"):
+            set_note(self.paste_note, problem, "warning")
+            self.paste_note.setVisible(bool(problem))
 
     def _is_elsewhere(self, error: ErrorDetails, origin: Editor) -> bool:
         editor = self.editor_at(error["loc"])

@@ -190,7 +190,7 @@ class Inspector(QWidget):
             block.icon if block else "box", theme().family_color(block.family) if block else None
         )
         self.title.setPlaceholderText(block.title if block else node.type or "Unknown node")
-        set_note(self._about, block.description if block else "", "hint")
+        set_note(self._about, block.description.replace("`", "") if block else "", "hint")
         self._about.setVisible(block is not None)
 
     def _new_form(self, model: type) -> ModelForm:

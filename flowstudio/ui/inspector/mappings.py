@@ -1,6 +1,7 @@
 """Rows of name and value, and JSON whose strings are templates or expressions."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -127,8 +128,19 @@ class _CellEditor(SourceEditor):
         super().display(value)
 
 
+class _RawEditor(JsonEditor):
+    def spell_field(self, source: str) -> str:
+        quoted = json.dumps(
+            f"{{{{ {source} }}}}" if self.slot.kind is Kind.DATA else source, ensure_ascii=False
+        )
+        in_string = re.sub(r"\\.", "", self.box.before_cursor()).count('"') % 2
+        return quoted[1:-1] if in_string else quoted
+
+
 class StructureEditor(Editor):
     """One value in three guises. Changing the guise never changes the value."""
+
+    typed = True  # so that a validator that turns typed text into fields does not switch the guise midway
 
     def __init__(self, owner: Owner, key: Key, slot: Slot) -> None:
         super().__init__(owner, key, slot)
@@ -176,15 +188,16 @@ class StructureEditor(Editor):
         self._chosen = self.modes.current
         emptied = self._chosen != JSON and not value and not self.slot.container
         self.propose(None if emptied else value, origin)
-        self._offer_modes(self.value)
+        self._offer_modes(self.value, keep=self._chosen)
 
-    def _offer_modes(self, value: Any) -> list[str]:
+    def _offer_modes(self, value: Any, keep: str = JSON) -> list[str]:
         empty = value in (None, "", {})
         flat = isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values())
         fits = {
             FIELDS: self.slot.container is not list and (empty or (flat and len(value) <= MAX_ROWS)),
             self._text_mode: empty or isinstance(value, str),
             JSON: True,
+            keep: True,
         }
         for mode, button in self.modes.buttons.items():
             if button.isEnabled() != fits[mode]:
@@ -196,7 +209,7 @@ class StructureEditor(Editor):
 
     def _make_page(self, mode: str) -> Editor:
         if mode == JSON:
-            return JsonEditor(self, None, self.slot)
+            return _RawEditor(self, None, self.slot)
         if mode == FIELDS:
             example = self.slot.example if isinstance(self.slot.example, dict) else None
             return MapEditor(

@@ -1,14 +1,16 @@
 """Ties a form to the selected node: its edits go to the document, and its expressions see the flow."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from flowstudio.expressions import ExpressionError
+from flowstudio.expressions import ExpressionError, format_path, references
 from flowstudio.expressions.preview import preview
 from flowstudio.graph import edits
 from flowstudio.graph.edits.renaming import context_nodes, context_path, output_key_of
-from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs
+from flowstudio.graph.field_texts import field_texts
+from flowstudio.graph.fields import ITEM_ROOTS, Kind
 from flowstudio.graph.groups import expansion_of
 from flowstudio.graph.models import AssignNode, FlowGraph, FlowNode, IfNode, LoopNode, ParallelNode
 from flowstudio.graph.names import unused
@@ -110,7 +112,7 @@ class NodeContext(FormContext):
         node = self.node
         if node and node.type == "trigger":
             return BASIC_ROOTS
-        if isinstance(node, LoopNode) and editor.path[0] in ("collect", "condition"):
+        if isinstance(node, LoopNode) and editor.path == ("collect",):
             return roots | {"loop"}
         return roots | ITEM_ROOTS if editor.slot.kind is Kind.ITEM_EXPRESSION else roots
 
@@ -128,11 +130,25 @@ class NodeContext(FormContext):
         if editor.slot.kind is Kind.ITEM_EXPRESSION:
             items = _first_list(node, scope)
             return {**scope, "item": items[0], "index": 0} if items else None
-        if isinstance(node, LoopNode) and editor.path[0] in ("collect", "condition"):
+        if isinstance(node, LoopNode) and editor.path == ("collect",):
             items = _first_list(node, scope)
             first = dict.fromkeys(("item", node.config.as_ or "item"), items[0]) if items else {}
             return {**scope, "loop": {**(scope.get("loop") or {}), "index": 0, **first}}
         return scope
+
+    def dropped(self, editor: Editor, source: str) -> str:
+        """A field of one row, dropped where a block goes through those rows, means that field of each."""
+        node, dragged = self.node, references(source)
+        if node is None or not dragged or editor.slot.kind not in (Kind.ITEM_EXPRESSION, Kind.PLAIN):
+            return source
+        path = dragged[0].path
+        for listed in (found.path for text in _list_sources(node) for found in references(text)):
+            rest = path[len(listed) :]
+            if path[: len(listed)] == listed and rest and isinstance(rest[0], int):
+                if editor.slot.kind is Kind.PLAIN:
+                    return ".".join(map(str, rest[1:]))
+                return format_path(("item", *rest[1:]))
+        return source
 
     def known_names(self) -> dict[str, Any]:
         if "names" not in self._facts:
@@ -178,14 +194,15 @@ class NodeContext(FormContext):
         }
 
 
+def _list_sources(node: FlowNode) -> list[str]:
+    """The expressions that may give the items that a block goes through."""
+    texts = field_texts(node.config)
+    return [text.source for text in texts if text.kind is Kind.EXPRESSION and text.applies]
+
+
 def _first_list(node: FlowNode, scope: dict[str, Any]) -> list[Any]:
-    """The items that a block goes through, judged by its first expression that gives a list."""
-    for spec in field_specs(type(node.config)):
-        source = getattr(node.config, spec.name)
-        if spec.kind is Kind.EXPRESSION and isinstance(source, str) and spec.applies_to(node.config):
-            try:
-                if isinstance(value := preview(source, scope), list):
-                    return value
-            except (ExpressionError, TimeoutError):
-                continue
+    for source in _list_sources(node):
+        with suppress(ExpressionError, TimeoutError):
+            if isinstance(value := preview(source, scope), list):
+                return value
     return []

@@ -30,7 +30,7 @@ class _FieldRow(QWidget):
             editor.body.setContentsMargins(10, 10, 10, 10)
             editor.setProperty("item", True)
         if description := editor.slot.spec.info.description:
-            lines.addWidget(note_label(description))
+            lines.addWidget(note_label(description.replace("`", "")))
         self.setLayout(lines)
 
 

@@ -35,11 +35,13 @@ def _plain(number: Decimal) -> int | float:
 
 class TextEditor(Editor):
     typed = True
+    _newline = "\n"
 
     def __init__(self, owner: Owner, key: Key, slot: Slot) -> None:
         super().__init__(owner, key, slot)
         self.box = self.input = self.make_box()
         self.box.setPlaceholderText(slot.placeholder)
+        self.box.spell_field = self.spell_field
         self.box.textChanged.connect(self.commit)
         self.box.left.connect(self.context.editing_finished)
         if isinstance(self.box, TextBox):
@@ -59,6 +61,9 @@ class TextEditor(Editor):
     def make_box(self) -> TextArea:
         return TextBox(self, self.lines)
 
+    def spell_field(self, source: str) -> str:
+        return self.context.dropped(self, source)
+
     def add_button(self, icon_name: str, tip: str, clicked: Any) -> QToolButton:
         button = small_button(icon_name, tip, clicked)
         button.setFixedSize(26, 28)
@@ -66,10 +71,13 @@ class TextEditor(Editor):
         return button
 
     def display(self, value: Any) -> None:
-        self.box.set_text("" if value is None else value if isinstance(value, str) else json.dumps(value))
+        text = "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        # The box knows one kind of line ending, and an edit must not change the kind that the text had.
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self.box.set_text(text.replace("\r\n", "\n"))
 
     def read(self) -> Any:
-        return self.box.text() or (None if self.slot.optional else "")
+        return self.box.text().replace("\n", self._newline) or (None if self.slot.optional else "")
 
     def enter(self, text: str) -> None:
         """Replaces the text as an undo step of its own."""

@@ -58,7 +58,7 @@ def caption_of(value: object) -> str:
     text = str(value)
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    if text in ("json", "csv", "tsv", "xlsx", "html", "url", "xml", "iso", "ssl", "tls", "starttls"):
+    if text in ("json", "csv", "tsv", "xlsx", "html", "url", "xml", "iso", "ssl", "tls", "starttls", "uuid"):
         return text.upper()
     if not (text[:1].islower() and text.replace("_", "").isalpha()):
         return text if text.strip() else {"": "Default", "\t": "Tab", " ": "Space"}.get(text, repr(text))

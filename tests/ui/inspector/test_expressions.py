@@ -121,15 +121,54 @@ def test_a_costly_preview_is_given_up(inspect, source):
 )
 def test_a_field_dragged_from_the_incoming_data_inserts_its_path(inspect, node, field, expected):
     ui = inspect(a=node, sources=RAN)
-    QApplication.processEvents()
-    tree = ui["dataTree"]
-    mime = tree.mimeData([tree.reveal(("steps", "load", "rows", 0, "Unit price"))])
-    rest = (Qt.CopyAction, mime, Qt.LeftButton, Qt.NoModifier)
-    at = QPointF(250, 10)
-    for event in (QDragEnterEvent(at, *rest), QDragMoveEvent(at, *rest), QDropEvent(at, *rest)):
-        QApplication.sendEvent(ui[field].viewport(), event)
+    drag(ui, ("steps", "load", "rows", 0, "Unit price"), field)
     ui.keys("!")
     assert getattr(ui.config(), field) == expected
+
+
+def drag(ui, path, field):
+    QApplication.processEvents()
+    tree = ui["dataTree"]
+    mime = tree.mimeData([tree.reveal(path)])
+    details = (
+        QPointF(ui[field].viewport().width() - 5, 10),
+        Qt.CopyAction,
+        mime,
+        Qt.LeftButton,
+        Qt.NoModifier,
+    )
+    for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
+        QApplication.sendEvent(ui[field].viewport(), kind(*details))
+
+
+def test_a_rows_field_dropped_on_a_list_block_means_that_field_of_each_item(inspect):
+    rows = {"items": "steps.load.rows"}
+    ui = inspect(a=("list.filter", rows), b=("list.sort", rows | {"by": [{}]}), sources=RAN)
+    drag(ui, ("steps", "load", "rows", 1, "amount"), "where")
+    assert ui.config().where == "item.amount"
+    ui.document.select(["b"])
+    drag(ui, ("steps", "load", "rows", 1, "amount"), "by.0.field")
+    assert ui.config().by[0].field == "amount"
+
+
+def test_a_field_dropped_on_raw_json_becomes_a_template_string(inspect):
+    ui = inspect(a=("http.request", {"method": "POST"}), sources=RAN)
+    ui.click(ui["body#mode"].buttons["JSON"])
+    ui.type("body", "[")
+    drag(ui, ("steps", "load", "rows", 0, "Unit price"), "body")
+    ui.keys("]")
+    assert ui.config().body == ['{{ steps.load.rows[0]["Unit price"] }}']
+
+
+def test_an_address_or_path_is_previewed_as_a_run_would_build_it(inspect):
+    ui = inspect(
+        a=("http.request", {"url": "http://localhost/?q={{ input }}"}),
+        b=("file.read", {"path": "in/{{ input }}"}),
+        sources={"scope_at": lambda _: {"input": "a&b/c"}},
+    )
+    assert ui.note("url") == '= "http://localhost/?q=a%26b%2Fc"'
+    ui.document.select(["b"])
+    assert "not a plain file name" in ui.note("path")
 
 
 def builder_of(ui):

@@ -52,7 +52,7 @@ def test_random_edits_keep_the_form_in_step_and_undo_to_the_original(inspect):
     ui = inspect(
         a=("if", {"cases": [{"label": "yes"}]}),
         b=("step", {"input": {"n": 1}}),
-        c=("step", {}),
+        c=("http.request", {"method": "POST", "headers": {"A": "1"}}),
         d=("loop", {}),
         e=("parallel", {"branches": ["one"]}),
     )

@@ -164,3 +164,20 @@ def test_undo_that_returns_to_another_node_keeps_the_keys_in_the_same_field(insp
     ui.press(Qt.Key_Z, Qt.ControlModifier | Qt.ShiftModifier)
     assert ui["message"].hasFocus()
     assert ui.config("a").message == "Hello!"
+
+
+def test_windows_line_endings_survive_an_edit(inspect):
+    ui = inspect(a=("log", {"message": "a\r\nb"}))
+    ui.type("message", "c")
+    assert ui.config().message == "a\r\nbc"
+
+
+def test_text_that_a_validator_turns_into_fields_stays_under_the_cursor(inspect):
+    ui = inspect(a=("http.request", {"method": "POST"}))
+    ui.click(ui["body#mode"].buttons["Text"])
+    ui.type("body", '{"a": "{{ input.a }}"} ')
+    ui.panel.refresh_data()
+    assert ui["body"].hasFocus() and ui["body"].text() == '{"a": "{{ input.a }}"} '
+    assert ui.config().body == {"a": "{{ input.a }}"}
+    ui.click(ui["body#mode"].buttons["Fields"])
+    assert ui["body.a"].text() == "{{ input.a }}"
