@@ -8,6 +8,7 @@ from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.issues import Issue
 from flowstudio.graph.nesting import node_at
 from flowstudio.ui.document import Document
+from flowstudio.ui.icons import icon
 from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
@@ -42,6 +43,8 @@ class BannerStrip(QFrame):
         self.message = ElidedLabel()
         self.toggle = text_button("", self._fill_list, "ghost")
         self.toggle.setCheckable(True)
+        self.toggle.setToolTip("List them all")
+        self._chevrons = (icon("chevron-down"), icon("chevron-up"))
         self.fix_buttons: list[QPushButton] = []
         self._fixes = row(gap=1)
         head = QFrame()
@@ -81,6 +84,7 @@ class BannerStrip(QFrame):
     def _fill_list(self) -> None:
         unfolded = self.toggle.isChecked() and bool(self._issues)
         self.list.setVisible(unfolded)
+        self.toggle.setIcon(self._chevrons[unfolded])
         if unfolded:
             self.list.set_rows([self._row(issue) for issue in self._issues])
             self.list.setFixedHeight(min(len(self._issues), _ROWS_IN_VIEW) * _ROW_HEIGHT + SPACE)

@@ -11,6 +11,7 @@ from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import Callback, EmptyState, column, plain_label, search_field
 
 _ROW_HEIGHT = 8 * SPACE
+_ROWS_IN_VIEW = 11
 _GESTURES = (
     ("Pan", "Space + drag, or the middle button"),
     ("Zoom at the pointer", "Wheel or pinch"),
@@ -52,7 +53,6 @@ class CommandPalette(QFrame):
         self.results.chosen.connect(self._run)
         self.results.clicked.connect(lambda index: self._run(self.results.rows[index.row()].key))
         self._fill("")
-        self.resize(140 * SPACE, 102 * SPACE)
         self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 24 * SPACE)))
         self.show()
         self.search.setFocus()
@@ -62,6 +62,8 @@ class CommandPalette(QFrame):
         self.results.select_first()
         self.results.setVisible(bool(self.results.rows))
         self._nothing.setVisible(not self.results.rows)
+        rows = min(len(self.results.rows), _ROWS_IN_VIEW) or 4
+        self.setFixedSize(140 * SPACE, 14 * SPACE + rows * _ROW_HEIGHT)
 
     def _run(self, command: Callback) -> None:
         self.close()

@@ -37,11 +37,12 @@ class FlowList(QWidget):
         self.list.steer_from(self.search)
         self._empty = EmptyState("library", "", "")
         commands = [
+            self.list.add_command("openListed", "Open", "arrow-right", self._open),
             self.list.add_command("renameListed", "Rename…", "pencil", self._rename, "F2"),
             self.list.add_command("duplicateListed", "Duplicate", "copy", self._duplicate),
             self.list.add_command("deleteListed", "Delete", "trash-2", self._delete, "Del"),
         ]
-        self._bar = action_bar(commands)
+        self._bar = action_bar(commands, captions=1)
         head = row(self.search, new, gap=1, margins=(1, 0))
         self.setLayout(column(head, self.list, self._empty, self._bar, gap=2))
         self.setFocusProxy(self.search)
@@ -93,6 +94,9 @@ class FlowList(QWidget):
 
     def _selected(self) -> Row:
         return self.list.rows[self.list.selectedIndexes()[0].row()]
+
+    def _open(self) -> None:
+        self._window.open_flow(self._selected().key)
 
     def _rename(self) -> None:
         self._window.saver.rename(self._selected().title, self._selected().key)

@@ -80,6 +80,8 @@ class History(QWidget):
         self.list.set_rows(self._next_page(), self._next_page)
         if selected:
             self.list.select_key(selected[-1])
+        else:
+            self.list.select_first()
         for widget in (self._hint, self.list, self._bar):
             widget.setVisible(bool(self.list.rows))
         self._empty.setVisible(not self.list.rows)

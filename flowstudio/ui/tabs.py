@@ -110,6 +110,9 @@ class Tabs(QObject):
             index = self._tabs.index(tab)
             name = self.bar.fontMetrics().elidedText(tab.name, Qt.TextElideMode.ElideMiddle, 170)
             self.bar.setTabText(index, plain_caption(f"{name} •" if tab.unsaved else name))
+            for side in QTabBar.ButtonPosition:
+                if close := self.bar.tabButton(index, side):
+                    close.setAccessibleName(f"Close {tab.name}")
             self.bar.setTabToolTip(index, plain_tooltip(str(tab.file or tab.name)))
 
     def _follow_bar(self) -> None:

@@ -63,6 +63,7 @@ class Theme:
     accent_soft: QColor
     success: QColor
     warning: QColor
+    warning_soft: QColor
     error: QColor
     edge: QColor
     hues: Mapping[str, QColor]
@@ -85,7 +86,7 @@ class Theme:
 
     def soft(self, color: QColor) -> QColor:
         """A background on which `color` is readable."""
-        return mix(self.panel, color, 0.16 if self.dark else 0.1)
+        return mix(self.panel, color, 0.13 if self.dark else 0.1)
 
 
 def mix(base: QColor, other: QColor, share: float) -> QColor:
@@ -172,7 +173,6 @@ def _style_sheet(name: str) -> str:
         if isinstance(value := getattr(tokens, field.name), QColor)
     } | {
         "accent_hover": mix(tokens.accent, tokens.text, 0.15),
-        "warning_soft": tokens.soft(tokens.warning),
         "success_soft": tokens.soft(tokens.success),
         "error_soft": tokens.soft(tokens.error),
     }

@@ -64,6 +64,7 @@ def action_button(action: QAction, role: str = "") -> QToolButton:
     button.setProperty("role", role)
     button.setMinimumSize(7 * SPACE, 7 * SPACE)
     if role:
+        button.setIconSize(QSize(16 + SPACE, 16))  # Qt leaves no gap before the text
         style = Qt.ToolButtonStyle
         button.setToolButtonStyle(
             style.ToolButtonTextOnly if action.icon().isNull() else style.ToolButtonTextBesideIcon

@@ -59,7 +59,7 @@ def finish(loop, qtbot):
 
 @pytest.fixture
 def open_window(qtbot, finish):
-    """Opens a window with a started service of its own, as another launch would, on the test's data folder."""
+    """Opens a window with a started service of its own, as another launch would."""
     from flowstudio.ui.window import MainWindow
 
     windows = []

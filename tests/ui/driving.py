@@ -1,6 +1,7 @@
 """Works the main window as a user would: through its actions, buttons and dialogs."""
 
 import json
+from itertools import pairwise
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
@@ -20,7 +21,7 @@ def chain(*messages):
             {"id": f"log{n}", "type": "log", "position": {"x": 300 * (n + 1), "y": 0}, "config": config}
         )
     ids = [node["id"] for node in nodes]
-    edges = [{"id": f"to-{b}", "source": a, "target": b} for a, b in zip(ids, ids[1:], strict=False)]
+    edges = [{"id": f"to-{b}", "source": a, "target": b} for a, b in pairwise(ids)]
     return {"nodes": nodes, "edges": edges}
 
 
@@ -73,6 +74,11 @@ def answer_with(window, text):
     field = question(window).findChild(QLineEdit)
     field.setText(text)
     QTest.keyClick(field, Qt.Key.Key_Return)
+
+
+def type_at_end(editor, text):
+    QTest.keyClick(editor, Qt.Key.Key_End)
+    QTest.keyClicks(editor, text)
 
 
 def choose_file(window, path):
