@@ -22,7 +22,7 @@ class Frame:
     laps: int  # backward edges taken in the owner's own body, when it was entered
     outer: Scope  # the scope when the owner was entered
     state: Any  # the owner's own
-    number: int = 0  # a loop's iteration
+    number: int = 0  # which of the owner's bodies this is: a loop's iteration, or a try's section
 
 
 # The next node (None at the end of a body), the innermost frame, laps in this body, and the scope.

@@ -44,10 +44,10 @@ def _check(run: "Run", guards: list[str | dict[str, Any]]) -> str | None:
         if skip.holds(scope, run.registry.conditions):
             continue
         if not validate.holds(scope, run.registry.conditions):
-            if guard.get("onFailure"):
+            if guard.get("onFailure") and run.setup.side_runs:
                 run.start_side_run(guard["onFailure"], scope["input"])
             return written if isinstance(written, str) else validate.source
-        if guard.get("onSuccess"):
+        if guard.get("onSuccess") and run.setup.side_runs:
             on_success.append(guard["onSuccess"])
     for flow in on_success:
         run.start_side_run(flow, scope["input"])

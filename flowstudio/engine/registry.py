@@ -37,7 +37,12 @@ class Registry:
 
     def known(self, flows: Container[str] | None, guards: Container[str] | None) -> Known:
         return Known(
-            steps=self.steps, conditions=self.conditions, blocks=self.blocks, flows=flows, guards=guards
+            steps=self.steps,
+            conditions=self.conditions,
+            sources=self.sources,
+            blocks=self.blocks,
+            flows=flows,
+            guards=guards,
         )
 
     @cached_property

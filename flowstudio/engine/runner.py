@@ -217,7 +217,8 @@ class FlowRunner:
             flow=flow,
             flow_name=source if isinstance(source, str) else None,
             flows=flows,
-            position=(program.trigger, None, 0, scope),
+            position=setup.position or (program.trigger, None, 0, scope),
+            admitted=setup.position is not None,
             queue=queue or program.trigger.config.queue or None,
             setup=setup,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from flowstudio.engine.frames import Position
 from flowstudio.engine.host import Host
 from flowstudio.engine.journal import Journal
 from flowstudio.engine.visits import Observer
@@ -17,3 +18,5 @@ class RunSetup:
     host: Host | None = None
     journal: Journal | None = None
     observer: Observer | None = None
+    position: Position | None = None  # of a visit in an earlier run of the same graph object: start there
+    side_runs: bool = True  # whether guards start their onSuccess and onFailure flows

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.conditions import Condition
 from flowstudio.engine.data import Scope
-from flowstudio.engine.errors import ErrorKind, FlowError
+from flowstudio.engine.errors import ErrorKind, FlowError, Suspend
 from flowstudio.engine.events import EventType
 from flowstudio.engine.frames import Frame, Position, calls_of, iterations_of, path_of, place_of
 from flowstudio.engine.journal import Entry, EntryKind, Outcome
@@ -93,24 +93,30 @@ class Walk:
         visit = self.visit = Visit(
             op.id,
             calls_of(frame),
-            place_of(op, frame, self.laps),
+            place_of(op, frame, self.laps) + ("" if ended is None else f"^{ended.number}"),
             iterations_of(frame),
             ended is not None,
             self.scope,
             time.time() * 1000,
+            None if self.is_branch or self.unwinding else self.committed,
         )
-        if (hold := observer.enter(visit)) is not None:
-            await hold
-            visit.started_at = time.time() * 1000
         passing = self.unwinding
         try:
+            if (hold := observer.enter(visit)) is not None:
+                await hold
+                visit.started_at = time.time() * 1000
             await (op.run(self) if ended is None else self._return_to(ended))
         except FieldError as error:
             visit.error = self.field_error(op, error)
             raise
         except Failure as failure:
-            if failure is not passing:
+            if failure is passing:
+                visit.interrupted = True
+            else:
                 visit.error = failure.error
+            raise
+        except (Suspend, Abandoned, asyncio.CancelledError):
+            visit.interrupted = True
             raise
         finally:
             visit.after = self.scope

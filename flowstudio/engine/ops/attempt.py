@@ -7,6 +7,8 @@ from flowstudio.engine.ops.base import BodyOp
 from flowstudio.engine.unwinds import Failure, Unwind, unwind_from_dict
 from flowstudio.engine.walk import Walk
 
+SECTIONS = ("try", "catch", "finally")
+
 
 class TryState(NamedTuple):
     section: str
@@ -33,7 +35,7 @@ class TryOp(BodyOp):
             walk.follow(self.next)
 
     def _begin(self, walk: Walk, state: TryState) -> None:
-        walk.enter(self, walk.scope, state)
+        walk.enter(self, walk.scope, state, SECTIONS.index(state.section))
         walk.follow(self.routes[state.section])
 
     def dump_state(self, state: TryState) -> dict[str, Any]:

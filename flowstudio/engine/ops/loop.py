@@ -27,6 +27,9 @@ class LoopState:
     collected: list[Any]
     length: int = 0
 
+    def own_collected(self) -> list[Any]:
+        return self.collected if len(self.collected) == self.length else self.collected[: self.length]
+
 
 class LoopOp(BodyOp):
     kind = "loop"
@@ -78,8 +81,9 @@ class LoopOp(BodyOp):
                 self._end(walk, state)
                 return
         elif self.collect:
-            state.collected.append(self.collect(inner))
-            state = LoopState(state.items, state.count, state.aliases, state.collected, state.length + 1)
+            collected = state.own_collected()
+            collected.append(self.collect(inner))
+            state = LoopState(state.items, state.count, state.aliases, collected, state.length + 1)
         await self._iterate(walk, state, frame.number + 1)
 
     async def _iterate(self, walk: Walk, state: LoopState, index: int) -> None:
@@ -108,7 +112,7 @@ class LoopOp(BodyOp):
 
     def _end(self, walk: Walk, state: LoopState) -> None:
         if self.collect:
-            walk.store(self.output_key, state.collected)
+            walk.store(self.output_key, state.collected[: state.length])
         walk.follow(self.next)
 
     def dump_state(self, state: LoopState) -> dict[str, Any]:
@@ -116,7 +120,7 @@ class LoopOp(BodyOp):
             "items": state.items,
             "count": state.count,
             "aliases": state.aliases,
-            "collected": state.collected[: state.length],
+            "collected": state.own_collected(),
         }
 
     def load_state(self, data: dict[str, Any]) -> LoopState:
