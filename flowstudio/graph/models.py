@@ -136,6 +136,18 @@ class ActionNode(BaseNode):
         return CATALOG[info.data["type"]].config.model_validate(raw)
 
 
+def with_data_as_config(node: dict[str, Any]) -> dict[str, Any]:
+    """React Flow keeps a node's settings in `data`, either directly or beside its label."""
+    if node.get("config") is not None:
+        return node
+    node = dict(node)
+    data = dict(node.pop("data")) if isinstance(node.get("data"), dict) else {}
+    # A registered step has a `config` of its own.
+    if isinstance(data.get("config"), dict) and "step" not in data:
+        data.update(data.pop("config"))
+    return {**node, "config": data}
+
+
 class PlaceholderNode(BaseNode):
     """A node that this version cannot read. It can be moved and wired, and saves as it was written."""
 
@@ -144,7 +156,7 @@ class PlaceholderNode(BaseNode):
 
     @property
     def config(self) -> NodeConfig:
-        written = self.raw.get("config")
+        written = with_data_as_config(self.raw)["config"]
         label = written.get("label") if isinstance(written, dict) else None
         return NodeConfig(label=label if isinstance(label, str) else "")
 

@@ -77,6 +77,15 @@ def source_problem(
     return Problem("error", "unknown-root", f"{subject}: {message}", field, offer)
 
 
+def roots_of_field(node_type: str, field: FlowPath, kind: Kind, roots: frozenset[str]) -> frozenset[str]:
+    """What one field may read, given the roots at its node."""
+    if node_type == "trigger":
+        return FLOW_ROOTS
+    if kind is Kind.ITEM_EXPRESSION:
+        return roots | ITEM_ROOTS
+    return roots | {"loop"} if node_type == "loop" and field == ("collect",) else roots
+
+
 def predicate_in(condition: str) -> str | None:
     return condition.strip()[1:] if condition.lstrip().startswith("$") else None
 
@@ -130,11 +139,7 @@ class NodeFacts:
 
     def source_problems(self, roots: frozenset[str]) -> Iterator[Problem]:
         for text in self._texts:
-            here = FLOW_ROOTS if self._type == "trigger" else roots
-            if text.kind is Kind.ITEM_EXPRESSION:
-                here |= ITEM_ROOTS
-            elif self._type == "loop" and text.path == ("collect",):
-                here |= {"loop"}
+            here = roots_of_field(self._type, text.path, text.kind, roots)
             if problem := source_problem(
                 self.subject, text.source, here, text.path, template=text.is_template
             ):

@@ -11,7 +11,7 @@ from flowstudio.graph.foreign import refuse_foreign
 from flowstudio.graph.json_text import MAX_DEPTH, UnreadableError, as_json, decode, dump_json, load_json
 from flowstudio.graph.layout import place
 from flowstudio.graph.limits import MAX_COORDINATE, MAX_NESTING, MAX_READ_EDGES, MAX_READ_NODES
-from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode
+from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode, with_data_as_config
 from flowstudio.graph.names import edge_id, unused
 from flowstudio.graph.nesting import JSON_LEVELS_PER_GRAPH
 
@@ -146,7 +146,7 @@ def _node(written: _Object, number: int, nesting: int) -> _Object | PlaceholderN
     if not _is_position(node.get("position")):
         node["position"] = {}
     if node.get("config") is None:
-        node["config"] = _config_in_data(node)
+        node = with_data_as_config(node)
     config = node["config"]
     if node.get("type") in ("flow.call", "subflow") and isinstance(config, dict) and "graph" in config:
         try:
@@ -156,18 +156,6 @@ def _node(written: _Object, number: int, nesting: int) -> _Object | PlaceholderN
             return PlaceholderNode(**kept, raw=written, problem=f"Its graph cannot be read. {error}")
         node["config"] = {**config, "graph": inner}
     return node
-
-
-def _config_in_data(node: _Object) -> _Object:
-    """React Flow keeps a node's settings in `data`, either directly or beside its label."""
-    if not isinstance(node.get("data"), dict):
-        return {}
-    data: _Object = dict(node.pop("data"))
-    # A registered step has a `config` of its own.
-    if isinstance(data.get("config"), dict) and "step" not in data:
-        config = data.pop("config")
-        data.update(config)
-    return data
 
 
 def _edge(written: _Object, number: int) -> _Object:

@@ -10,7 +10,14 @@ from flowstudio.graph.edits.finding import existing_node
 from flowstudio.graph.edits.renaming import carry_loop_names, carry_outlets
 from flowstudio.graph.fields import field_specs
 from flowstudio.graph.json_text import UnreadableError, as_json, load_json
-from flowstudio.graph.models import FlowGraph, GroupNode, LoopNode, PlaceholderNode, SubflowNode
+from flowstudio.graph.models import (
+    FlowGraph,
+    GroupNode,
+    LoopNode,
+    PlaceholderNode,
+    SubflowNode,
+    with_data_as_config,
+)
 from flowstudio.graph.nesting import EditRefused, inner_graph, own_json, with_node, with_nodes
 from flowstudio.graph.reading import read_graph
 
@@ -47,10 +54,11 @@ def set_config(graph: FlowGraph, node_id: str, changes: Mapping[str, Any]) -> Fl
 
 
 def _set_in_placeholder(graph: FlowGraph, node: PlaceholderNode, changes: Mapping[str, Any]) -> FlowGraph:
-    config = node.raw.get("config")
+    raw = with_data_as_config(node.raw)
+    config = raw["config"]
     if not isinstance(config, dict):
         raise EditRefused("This node could not be read. Repair its JSON first.")
-    return replace_node_json(graph, node.id, {**node.raw, "config": {**config, **changes}})
+    return replace_node_json(graph, node.id, {**raw, "config": {**config, **changes}})
 
 
 def replace_node_json(graph: FlowGraph, node_id: str, raw: Any) -> FlowGraph:
