@@ -26,6 +26,7 @@ from flowstudio.ui.inspector.expression_box import ExpressionBox
 from flowstudio.ui.inspector.expressions import SourceEditor
 from flowstudio.ui.inspector.scalars import Key
 from flowstudio.ui.inspector.slots import Slot
+from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import column, row
 
 # A leading zero makes a postcode or an id, which is text.
@@ -73,6 +74,8 @@ class _Row(QWidget):
         self.operator = Dropdown(self)
         self.operator.setAccessibleName("Operator")
         self.operator.offer([(caption, key) for key, caption in OPERATORS.items()])
+        widest = max(map(self.fontMetrics().horizontalAdvance, OPERATORS.values()))
+        self.operator.setMinimumWidth(widest + 10 * SPACE)
         self.operator.currentIndexChanged.connect(builder.write)
         remove = small_button("x", "Remove this comparison", lambda: builder.remove(self))
         self.setLayout(column(row(self.field, remove, gap=1), row(self.operator, self.value, gap=1), gap=1))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
@@ -54,8 +54,21 @@ class TextBox(TextArea):
         super().__init__(parent)
         self.single_line = lines == 1
         self.offer_paste: Callable[[str], bool] = lambda text: False
+        self._hint = ""
         self.setTabChangesFocus(True)
         grow_with_text(self, lines)
+
+    def setPlaceholderText(self, text: str) -> None:
+        """Qt would wrap a long one, and show the top half of its second line."""
+        self._hint = text
+        if self.single_line:
+            room = self.viewport().width() - 2 * round(self.document().documentMargin()) - 2
+            text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
+        super().setPlaceholderText(text)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.setPlaceholderText(self._hint)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 
+from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.ui.data.values import Path
 from flowstudio.ui.inspector.slots import Slot
 from flowstudio.ui.inspector.sources import InspectorSources
 from flowstudio.ui.widgets import column, plain_label, restyle
 
 UNSET: Any = object()
-BASIC_ROOTS = frozenset({"input", "steps", "vars", "run"})
 # A message that quotes a huge value would push the rest of the form out of sight.
 MAX_NOTE = 400
 
@@ -33,7 +33,7 @@ class FormContext:
         pass
 
     def roots(self, editor: "Editor") -> frozenset[str]:
-        return BASIC_ROOTS
+        return FLOW_ROOTS
 
     def scope(self, editor: "Editor") -> dict[str, Any] | None:
         """Real values for the editor's roots."""

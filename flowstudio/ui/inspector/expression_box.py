@@ -90,7 +90,6 @@ class ExpressionBox(TextBox):
         self._error: ExpressionError | None = None
         if not template:
             self.setFont(mono_font())
-            self.setProperty("mono", True)
         self.left.connect(self.close_completions)
         self.cursorPositionChanged.connect(self._follow_cursor)
         self._typing = False

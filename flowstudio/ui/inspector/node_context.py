@@ -10,7 +10,7 @@ from flowstudio.expressions.preview import preview
 from flowstudio.graph import edits
 from flowstudio.graph.edits.renaming import context_nodes, context_path, output_key_of
 from flowstudio.graph.field_texts import field_texts
-from flowstudio.graph.fields import ITEM_ROOTS, Kind
+from flowstudio.graph.fields import Kind
 from flowstudio.graph.groups import expansion_of
 from flowstudio.graph.models import AssignNode, FlowGraph, FlowNode, IfNode, LoopNode, ParallelNode
 from flowstudio.graph.names import unused
@@ -23,11 +23,12 @@ from flowstudio.graph.nesting import (
     node_at,
     replace_graph_at,
 )
+from flowstudio.graph.node_checks import roots_of_field
 from flowstudio.graph.outlets import title_of
 from flowstudio.graph.structure import Structure
 from flowstudio.ui.data.values import Path
 from flowstudio.ui.document import Document
-from flowstudio.ui.inspector.editor import BASIC_ROOTS, Editor, FormContext
+from flowstudio.ui.inspector.editor import Editor, FormContext
 from flowstudio.ui.inspector.sources import InspectorSources
 
 
@@ -108,13 +109,8 @@ class NodeContext(FormContext):
         if "roots" not in self._facts:
             _, structure, inner_id = self._surroundings()
             self._facts["roots"] = structure.roots_at(inner_id)
-        roots: frozenset[str] = self._facts["roots"]
         node = self.node
-        if node and node.type == "trigger":
-            return BASIC_ROOTS
-        if isinstance(node, LoopNode) and editor.path == ("collect",):
-            return roots | {"loop"}
-        return roots | ITEM_ROOTS if editor.slot.kind is Kind.ITEM_EXPRESSION else roots
+        return roots_of_field(node.type if node else "", editor.path, editor.slot.kind, self._facts["roots"])
 
     def incoming(self) -> dict[str, Any] | None:
         """What the node saw in the last run."""

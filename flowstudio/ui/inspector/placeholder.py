@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.graph import edits
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.json_text import UnreadableError, dump_json, load_json
-from flowstudio.graph.models import FlowGraph, PlaceholderNode, nodes_by_id
+from flowstudio.graph.models import FlowGraph, PlaceholderNode, nodes_by_id, with_data_as_config
 from flowstudio.graph.nesting import EditRefused
 from flowstudio.ui.code_editor import CodeEditor
 from flowstudio.ui.document import Document
@@ -17,8 +17,9 @@ from flowstudio.ui.inspector.editor import note_label, set_note
 from flowstudio.ui.widgets import column, plain_label, row, text_button
 
 
-def _fitting(config: Any, block_type: str) -> tuple[dict[str, Any], list[str]]:
+def _fitting(node: PlaceholderNode, block_type: str) -> tuple[dict[str, Any], list[str]]:
     """The settings that the block can read, and the keys of those that it cannot."""
+    config = with_data_as_config(node.raw)["config"]
     kept = dict(config) if isinstance(config, dict) else {}
     try:
         CATALOG[block_type].config.model_validate(kept)
@@ -100,9 +101,7 @@ class PlaceholderPage(QWidget):
     def _describe_swap(self) -> None:
         chosen = self.blocks.currentIndex() >= 0
         self.swap.setEnabled(chosen and not self._document.read_only)
-        dropped = (
-            _fitting(self._node.raw.get("config"), self.blocks.chosen)[1] if chosen and self._node else []
-        )
+        dropped = _fitting(self._node, self.blocks.chosen)[1] if chosen and self._node else []
         if dropped:
             set_note(
                 self.swap_note, f"These settings do not fit and are reset: {', '.join(dropped)}.", "warning"
@@ -113,8 +112,9 @@ class PlaceholderPage(QWidget):
     def _swap(self) -> None:
         assert self._node is not None
         block = CATALOG[self.blocks.chosen]
-        config = block.starter | _fitting(self._node.raw.get("config"), block.type)[0]
-        self._replace(f"Swap for {block.title}", {**self._node.raw, "type": block.type, "config": config})
+        config = block.starter | _fitting(self._node, block.type)[0]
+        raw = with_data_as_config(self._node.raw) | {"type": block.type, "config": config}
+        self._replace(f"Swap for {block.title}", raw)
 
     def _replace(self, label: str, raw: Any) -> None:
         assert self._node is not None

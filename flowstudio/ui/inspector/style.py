@@ -15,8 +15,7 @@ def form_sheet() -> str:
     QLabel[note="error"] {{ color: {c["error"]}; }}
     QLabel[note="warning"] {{ color: {c["warning"]}; }}
     QLabel[note="preview"] {{ color: {c["success"]}; }}
-    TextBox, ExpressionBox {{ padding: 0 3px; }}
-    ExpressionBox[mono="true"] {{ padding-top: 1px; }}
+    TextBox, ExpressionBox {{ padding: 1px 3px 0; }}
     TextBox[heading="true"] {{ background: transparent; border-color: transparent; padding: 0;
         placeholder-text-color: {c["text"]}; }}
     TextBox[heading="true"]:hover {{ border-color: {c["border"]}; }}

@@ -205,3 +205,13 @@ def test_unknown_keys_survive_an_edit(inspect):
         "theirs": 1,
         "cases": [{"label": "yes", "when": "true", "note": "kept"}],
     }
+
+
+def test_a_swap_keeps_settings_that_were_written_under_data(inspect):
+    ui = inspect(a=("log", {}))
+    written = {"type": "acme.say", "data": {"label": "Greet", "message": "kept"}}
+    ui.document.edit("Replace", lambda graph: edits.replace_node_json(graph, "a", written))
+    ui.type("label", "ing")
+    ui.pick("swapBlock", CATALOG["log"].title)
+    ui.click("swap")
+    assert (ui.config().label, ui.config().message) == ("Greeting", "kept")
