@@ -9,11 +9,12 @@ import contextlib
 import hashlib
 import itertools
 import os
+import shutil
 import stat
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import check_stop
@@ -78,17 +79,18 @@ def prepare(target: Path, field: str) -> None:
 
 
 @contextlib.contextmanager
-def staging(context: BlockContext, target: Path) -> Iterator[Path]:
+def _staging(context: BlockContext, target: Path) -> Iterator[Path]:
     """A hidden name beside the target. A replay gets the same one, and so clears what a kill left."""
     mark = hashlib.sha256(context.execution_key.encode()).hexdigest()[:16]
     staged = target.with_name(f".{mark}.part")
+    staged.unlink(missing_ok=True)
     try:
         yield staged
     finally:
         staged.unlink(missing_ok=True)
 
 
-def add_name(existing: Path, target: Path) -> None:
+def _add_name(existing: Path, target: Path) -> None:
     """Gives a staged file its name, or raises FileExistsError; a rename would overwrite in silence."""
     try:
         os.link(existing, target)
@@ -97,6 +99,30 @@ def add_name(existing: Path, target: Path) -> None:
         if os.path.lexists(target):
             raise FileExistsError(target) from None
         existing.rename(target)
+
+
+def put_file(
+    context: BlockContext,
+    target: Path,
+    write: Callable[[BinaryIO], object],
+    is_same: Callable[[], bool],
+    *,
+    replace: bool = False,
+    like: Path | None = None,
+) -> bool:
+    """The file appears whole or not at all. False if the name is held by a file that is not this one."""
+    with _staging(context, target) as staged:
+        if os.path.lexists(target) and not replace:
+            return target.is_file() and is_same()
+        with staged.open("xb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        if like:
+            shutil.copystat(like, staged)
+        check_stop(context)
+        (os.replace if replace else _add_name)(staged, target)
+    return True
 
 
 async def claim_name(
@@ -144,12 +170,12 @@ async def write_file(context: BlockContext, wanted: Path, data: bytes, if_exists
         return wanted
 
     def fill(target: Path) -> bool:
-        with staging(context, target) as staged:
-            if os.path.lexists(target):
-                return target.is_file() and target.stat().st_size == len(data) and target.read_bytes() == data
-            write_atomically(staged, data)
-            add_name(staged, target)
-        return True
+        return put_file(
+            context,
+            target,
+            lambda file: file.write(data),
+            lambda: target.stat().st_size == len(data) and target.read_bytes() == data,
+        )
 
     if if_exists == "replace":
         target = await asyncio.to_thread(replace)

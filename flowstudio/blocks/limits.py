@@ -11,6 +11,9 @@ MAX_UNPACKED_BYTES = 256 * MEGABYTE
 # Each cell becomes a Python object. Past this a table no longer fits beside its copy in the journal.
 MAX_CELLS = 5_000_000
 
+# As many as a spreadsheet has. Each costs time of its own, however short it is.
+MAX_COLUMNS = 16_384
+
 # A join multiplies rows when a key repeats on both sides, and would otherwise fill memory.
 MAX_ITEMS = 1_000_000
 

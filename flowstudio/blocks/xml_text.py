@@ -14,9 +14,11 @@ def parse_xml(data: bytes | str, *, namespaces: bool = True) -> "Element":
     from xml.etree.ElementTree import TreeBuilder
     from xml.parsers import expat
 
+    if (data.count("<") if isinstance(data, str) else data.count(b"<")) > 2 * MAX_ITEMS:
+        raise BlockError(f"The XML has more than the limit of {2 * MAX_ITEMS:,} tags.")
     builder = TreeBuilder()
     parser = expat.ParserCreate(namespace_separator="}" if namespaces else None)
-    depth = count = 0
+    depth = 0
 
     def refuse(problem: str) -> BlockError:
         return BlockError(f"Line {parser.CurrentLineNumber + blank_lines} of the XML {problem}.")
@@ -25,10 +27,10 @@ def parse_xml(data: bytes | str, *, namespaces: bool = True) -> "Element":
         return f"{{{name}" if "}" in name else name
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth, count
-        depth, count = depth + 1, count + 1
-        if depth > MAX_DEPTH // 2 or count > MAX_ITEMS:
-            raise refuse(f"is past the limit of {MAX_DEPTH // 2} levels or {MAX_ITEMS:,} elements")
+        nonlocal depth
+        depth += 1
+        if depth > MAX_DEPTH // 2:  # as a value, each level can be a list and an object
+            raise refuse(f"is nested more than {MAX_DEPTH // 2} levels deep")
         builder.start(qualified(tag), {qualified(name): value for name, value in attributes.items()})
 
     def end(tag: str) -> None:

@@ -161,6 +161,16 @@ async def test_bad_rows_can_be_set_aside_by_line(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a," * 20_000, "too large"), ("a\n" * 1_000_002, "too large"), ("a,b\n" + 'x","y\n' * 5000, "quotes")],
+    ids=["wide", "long", "quotes"],
+)
+async def test_a_table_past_the_limits_is_refused(read, text, message):
+    with pytest.raises(BlockError, match=message):
+        await read(text)
+
+
 async def test_a_missing_column_is_named_beside_those_that_exist(read):
     with pytest.raises(BlockError, match=r"no column “total”\. Its columns are “date”, “account”"):
         await read(CLEAN, types=[{"column": "total"}])

@@ -3,18 +3,18 @@
 import asyncio
 import filecmp
 import fnmatch
+import functools
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 
 from pydantic import Field
 
 from flowstudio.blocks import disk
 from flowstudio.blocks.files.contents import FAMILY
-from flowstudio.blocks.limits import MAX_LISTED_FILES
+from flowstudio.blocks.limits import MAX_LISTED_FILES, MEGABYTE
 from flowstudio.blocks.moments import from_milliseconds, moment_text
 from flowstudio.blocks.pacing import check_stop
 from flowstudio.blocks.text import shorten
@@ -121,16 +121,14 @@ def _has_gone(path: Path, fingerprint: str) -> bool:
 
 
 def _copy(context: BlockContext, source: Path, target: Path, *, replace: bool) -> bool:
-    with disk.staging(context, target) as staged:
-        if os.path.lexists(target) and not replace:
-            return filecmp.cmp(source, target, shallow=False)
-        with staged.open("wb") as file:
-            shutil.copyfile(source, staged)
-            os.fsync(file.fileno())
-        shutil.copystat(source, staged)
-        check_stop(context)
-        (os.replace if replace else disk.add_name)(staged, target)
-    return True
+    def write(file: BinaryIO) -> None:
+        with source.open("rb") as original:
+            while piece := original.read(MEGABYTE):
+                check_stop(context)
+                file.write(piece)
+
+    is_same = functools.partial(filecmp.cmp, source, target, shallow=False)
+    return disk.put_file(context, target, write, is_same, replace=replace, like=source)
 
 
 async def _transfer(config: TransferConfig, context: BlockContext, *, moving: bool) -> dict[str, Any]:

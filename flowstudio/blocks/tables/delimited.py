@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from flowstudio.blocks.limits import MAX_FILE_BYTES
+from flowstudio.blocks.limits import MAX_COLUMNS, MAX_FILE_BYTES
 from flowstudio.blocks.pacing import paced
 from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, figures
 from flowstudio.blocks.text import shorten, unfenced
 from flowstudio.engine.context import BlockContext
+from flowstudio.engine.host import BlockError
 from flowstudio.expressions import to_text
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
@@ -43,7 +44,7 @@ def _sniff(lines: list[str]) -> str:
 
 def _records(lines: list[str], separator: str, grid: Grid) -> Iterator[tuple[int, list[str]]]:
     """A stray quote costs one line: reading goes on with the next, not with the end of the file."""
-    done = 0
+    done = wasted = 0
     while done < len(lines):
         start = done
         rest = map(lines.__getitem__, range(start, len(lines)))
@@ -53,7 +54,10 @@ def _records(lines: list[str], separator: str, grid: Grid) -> Iterator[tuple[int
                 yield done + 1, cells
                 done = start + reader.line_num
         except csv.Error:
-            trimmed = re.sub(rf'" +(?={re.escape(separator or chr(0))}|\s*$)', '"', lines[done])
+            wasted += start + reader.line_num - done
+            if wasted > 10 * len(lines):
+                raise BlockError(f"From line {done + 1} on, too many quotes are not closed.") from None
+            trimmed = re.sub(rf'" ++(?={re.escape(separator or chr(0))}|\s*$)', '"', lines[done])
             if trimmed != lines[done]:
                 lines[done] = trimmed
                 continue
@@ -72,22 +76,22 @@ def _unguard(cell: str) -> str:
 def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     csv.field_size_limit(MAX_FILE_BYTES)
     text = unfenced(text.rstrip("\x1a"))
-    check_size(max(text.count("\n"), text.count("\r")) // 2, 0)
+    check_size(rows=max(text.count("\n"), text.count("\r")) - 1)
     lines = list(paced(io.StringIO(text, newline=None), context))
     if declared := _SEPARATOR_LINE.match(text):
         separator, lines[0] = separator or declared[1], "\n"
     separator = separator or _sniff(lines)
-    check_size(0, text.count(separator or "\n") // 2)
+    check_size(cells=text.count(separator or "\n"))
     guarded = "'" in text or '="' in text
-    grid, cell_count = Grid(), 0
+    grid = Grid()
     for line, raw in paced(_records(lines, separator, grid), context):
+        if len(raw) > MAX_COLUMNS:
+            check_size(columns=len(raw))
         cells = tuple(map(str.strip, raw))
         if any(cells):
             if guarded:
                 cells = tuple(_unguard(cell) if cell.startswith(("'", "=")) else cell for cell in cells)
             grid.rows.append(Row(line, cells))
-            cell_count += len(cells)
-            check_size(len(grid.rows) - 1, cell_count)
     return grid
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from flowstudio.blocks.limits import MAX_CELLS, MAX_ITEMS
+from flowstudio.blocks.limits import MAX_CELLS, MAX_COLUMNS, MAX_ITEMS
 from flowstudio.engine.host import BlockError
 
 _LINES_ABOVE_HEADER = 30
@@ -34,11 +34,10 @@ class Grid:
     broken: list[Rejection] = field(default_factory=list)
 
 
-def check_size(rows: int, cells: int) -> None:
-    if rows > MAX_ITEMS or cells > MAX_CELLS:
-        raise BlockError(
-            f"The table is too large: the limit is {MAX_ITEMS:,} rows and {MAX_CELLS:,} cells.", field="path"
-        )
+def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+    if rows > MAX_ITEMS or columns > MAX_COLUMNS or max(cells, rows * columns) > MAX_CELLS:
+        limit = f"{MAX_ITEMS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+        raise BlockError(f"The table is too large: the limit is {limit}.", field="path")
 
 
 def extent(cells: Cells) -> int:

@@ -75,9 +75,8 @@ def _load(path: Path, data: bytes, config: ReadConfig, context: BlockContext) ->
         raise BlockError("The workbook is an empty file.")
     text = decode_text(data)
     if "\0" in text:
-        raise BlockError(
-            f"It is not a CSV file: line {text.count(chr(10), 0, text.index(chr(0))) + 1} has a NUL character."
-        )
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BlockError(f"It is not a CSV file: line {line} has a NUL character.")
     if text[:1000].lstrip().lower().startswith(("%pdf", "<!doctype", "<html", "<?xml", "<table")):
         raise BlockError("It is not a CSV, TSV or xlsx file.")
     return read_delimited(text, SEPARATORS.get(config.separator, ""), context)
@@ -104,7 +103,7 @@ def _reject(row: Row, reason: str) -> Rejection:
 def _fitting(header: Cells, rows: list[Row], rejected: list[Rejection], context: BlockContext) -> list[Row]:
     """The rows that fit under the header, padded to its width, without its repeats or units."""
     width, labels = len(header), header[: extent(header)]
-    check_size(len(rows), len(rows) * width)
+    check_size(rows=len(rows), columns=width)
     kept = []
     for row in paced(rows, context):
         cells = row.cells

@@ -50,9 +50,10 @@ def _column_number(letters: bytes) -> int:
 
 def _check_sheet(pieces: Iterator[bytes], text_sizes: list[int]) -> None:
     """The parser fills the whole rectangle around the values, and copies a shared text into each cell."""
-    height = width = cells = text = 0
+    height = width = row_count = text = 0
     longest = max(text_sizes, default=0)
     for piece in pieces:
+        row_count += piece.count(b"<row") + piece.count(b":row")
         # Cells that only have a style are empty elements, and take no room.
         valued = re.sub(rb"<(?:c|row) [^<>]*/>", b"", piece)
         count = valued.count(b"c>")
@@ -63,7 +64,6 @@ def _check_sheet(pieces: Iterator[bytes], text_sizes: list[int]) -> None:
                 f"The formula in {formula[1].decode()} was never calculated. "
                 "Open the workbook in a spreadsheet and save it."
             )
-        cells += count
         columns = _COLUMN.findall(valued)
         width = max(width, *map(_column_number, {*columns, b"A"}))
         height = max(height, *(int(row[:12]) for row in {*_ROW.findall(valued), b"0"}))
@@ -71,8 +71,8 @@ def _check_sheet(pieces: Iterator[bytes], text_sizes: list[int]) -> None:
             # Cells without an address follow one another.
             rows = piece.split(b"row>")
             width = max(width, *(row.count(b"</c>") + row.count(b":c>") + row.count(b"/>") for row in rows))
-            height += len(rows) * (not _ROW.search(valued))
-        check_size(0, max(cells, width * height // 2))
+            height = max(height, row_count)
+        check_size(cells=width * height // 2)  # halved, since the values need not begin at A1
         if longest * MAX_CELLS > MAX_UNPACKED_BYTES:
             uses = Counter(re.findall(rb"""["']s["'][^<]*<[^<]*v>([0-9]{1,9})<""", valued))
             text += sum(
@@ -90,17 +90,20 @@ def check_workbook(data: bytes, context: BlockContext) -> None:
                 raise BlockError("It is not an xlsx workbook. Save it as xlsx or CSV.")
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise BlockError(_TOO_LARGE)
+            for name in names:  # a quick count, which also proves each part's size and checksum
+                cells = 0
+                for piece in (
+                    _pieces(archive, name, b">", context) if name.endswith((".xml", ".rels")) else ()
+                ):
+                    check_size(cells=(cells := cells + piece.count(b"</c>")))
             text_sizes: list[int] = []
             for name in sorted(names, key=lambda name: "sharedstrings" not in name.lower()):
                 if "sharedstrings" in name.lower():
                     for piece in _pieces(archive, name, b"si>", context):
                         text_sizes += map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", piece)[:-1])
-                        check_size(0, len(text_sizes))
+                        check_size(cells=len(text_sizes))
                 elif "worksheets/" in name.lower() and name.lower().endswith(".xml"):
                     _check_sheet(_pieces(archive, name, b"row>", context), text_sizes)
-                else:
-                    for _ in _pieces(archive, name, b">", context):
-                        pass
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise BlockError(f"The workbook is damaged, or was not copied to its end ({error}).") from error
 

@@ -13,8 +13,7 @@ from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
 from flowstudio.expressions import to_text
 
-# The format's own limits; past them the writer would drop cells or cut text in silence.
-_MAX_COLUMNS = 16_384
+# The format's own limit; past it the writer would cut text in silence.
 _MAX_CELL_TEXT = 32_767
 _ISO_DAY = re.compile(r"(19[1-9][0-9]|2[0-9]{3})-[0-9]{2}-[0-9]{2}")
 
@@ -36,7 +35,7 @@ def _read_cell(value: Any) -> Any:
 
 
 def _read_sheet(sheet: Any, padded: dict[int, dict[int, int]], context: BlockContext) -> Grid:
-    check_size(sheet.height - 1, sheet.height * sheet.width)
+    check_size(rows=sheet.height - 1, columns=sheet.width)
     grid = Grid()
     for line, raw in paced(enumerate(sheet.iter_rows(preserve_errors=True), 1), context):
         cells = [_read_cell(value) for value in raw]
@@ -89,8 +88,6 @@ def write_workbook(rows: Iterable[list[Any]], names: list[str], sheet_name: str)
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import InvalidWorksheetName
 
-    if len(names) > _MAX_COLUMNS:
-        raise BlockError(f"A sheet holds {_MAX_COLUMNS:,} columns at most.", field="rows")
     file = io.BytesIO()
     book = Workbook(file, {"in_memory": True})
     # The same rows must give the same bytes, by which a replay knows its own file.

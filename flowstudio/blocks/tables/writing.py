@@ -64,7 +64,7 @@ def _encode(config: WriteConfig, context: BlockContext) -> bytes:
     if rows and (missing := next((name for name in names if name not in present), None)):
         known = shorten(", ".join(present), 300)
         raise BlockError(f"No row has a column “{missing}”. The rows have: {known}.", field="columns")
-    check_size(len(rows), len(rows) * len(names))
+    check_size(rows=len(rows), columns=len(names))
     header: list[list[Any]] = [names] if names else []
     cells = itertools.chain(header, ([row.get(name) for name in names] for row in paced(rows, context)))
     if extension == ".xlsx":

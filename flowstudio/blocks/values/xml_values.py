@@ -29,8 +29,9 @@ def read_xml(text: str, lists: set[str], context: BlockContext) -> dict[str, Any
             else:
                 value[child.tag] = value_of(child)
         own_text = "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
-        # Of `a <b>bold</b> word`, the whole sentence.
-        text = "".join(element.itertext()).strip() if own_text and len(element) else own_text
+        # Of `a <b>bold</b> word`, the whole sentence. At every level, that would copy the text many times.
+        is_sentence = own_text and not any(map(len, element))
+        text = "".join(element.itertext()).strip() if is_sentence else own_text
         if not value:
             return text or None
         return value | {"#text": text} if text else value
