@@ -7,12 +7,12 @@ from PySide6.QtCore import QPointF, QRectF
 
 from flowstudio.graph import edits
 from flowstudio.graph.catalog import CATALOG, Block
-from flowstudio.graph.layout import CARD_WIDTH
-from flowstudio.graph.models import FlowGraph, FlowNode, Position, edges_by_source
+from flowstudio.graph.layout import CARD_WIDTH, COLUMN_STEP, ROW_GAP, moved_to
+from flowstudio.graph.models import FlowGraph, FlowNode, edges_by_source
 from flowstudio.graph.outlets import has_inlet, outlets_of
 from flowstudio.ui.canvas.block_search import search_blocks
 from flowstudio.ui.canvas.camera import Camera
-from flowstudio.ui.canvas.geometry import COLUMN_GAP, INLET_Y, Port, padded, size_of, snapped
+from flowstudio.ui.canvas.geometry import INLET_Y, Port, size_of, snapped
 from flowstudio.ui.canvas.picker import Choice, Picker
 from flowstudio.ui.canvas.wires import Wire
 from flowstudio.ui.theme import theme
@@ -20,7 +20,6 @@ from flowstudio.ui.theme import theme
 Wiring = Callable[[FlowGraph, FlowNode], FlowGraph]
 
 _CARD_CENTRE = QPointF(CARD_WIDTH / 2, INLET_Y)
-_ROW_GAP = 48
 
 
 class Adding:
@@ -44,8 +43,8 @@ class Adding:
 
         self._add(self._place_after(port), wiring, True, block_type)
 
-    def add_on_wire(self, wire: Wire, point: QPointF, block_type: str, *, make_way: bool = False) -> None:
-        self._add(point - _CARD_CENTRE, partial(_spliced, wire.edge.id), make_way, block_type)
+    def add_on_wire(self, wire: Wire, point: QPointF, block_type: str) -> None:
+        self._add(point - _CARD_CENTRE, partial(_spliced, wire.edge.id), True, block_type)
 
     def ask_at(self, point: QPointF) -> None:
         self._ask("Add a block", point, partial(self.add_at, point, make_way=True))
@@ -56,7 +55,7 @@ class Adding:
 
     def ask_on_wire(self, wire: Wire) -> None:
         middle = wire.path.pointAtPercent(0.5)
-        self._ask("Insert a step", middle, partial(self.add_on_wire, wire, middle, make_way=True), wired=True)
+        self._ask("Insert a step", middle, partial(self.add_on_wire, wire, middle), wired=True)
 
     def ask_at_end_of_wire(self, port: Port, point: QPointF) -> None:
         add = partial(self._add, point - QPointF(0, INLET_Y), partial(_led_from, port), False)
@@ -84,7 +83,8 @@ class Adding:
     def _add(self, corner: QPointF, wiring: Wiring | None, make_way: bool, block_type: str) -> None:
         node = edits.new_node(self._document.root, block_type, snapped(corner.x()), snapped(corner.y()))
         if make_way:
-            node = self._clear_of_cards(node)
+            top = self._scene.free_top(QRectF(node.position.x, node.position.y, *size_of(node)))
+            node = moved_to(node, node.position.x, top)
 
         def change(graph: FlowGraph) -> FlowGraph:
             graph = edits.add_node(graph, node)
@@ -101,14 +101,11 @@ class Adding:
     def _place_after(self, port: Port) -> QPointF:
         card = self._scene.cards[port.node_id]
         row = list(card.outlet_y).index(port.branch)
-        return QPointF(card.box.right() + COLUMN_GAP, card.top + row * (2 * INLET_Y + _ROW_GAP))
-
-    def _clear_of_cards(self, node: FlowNode) -> FlowNode:
-        """Further down if need be: nodes already placed never move unless their author asks."""
-        box = QRectF(node.position.x, node.position.y, *size_of(node))
-        while in_the_way := self._scene.card_boxes_in(padded(box, 16)):
-            box.moveTop(snapped(max(other.bottom() for other in in_the_way) + _ROW_GAP))
-        return node.replace(position=Position(x=node.position.x, y=round(box.top())))
+        place = QPointF(card.left + COLUMN_STEP, card.top + row * (2 * INLET_Y + ROW_GAP))
+        for tint in self._scene.tints:  # what follows a body goes below it
+            if tint.owner is card and tint.branch != port.branch and row:
+                place.setY(max(place.y(), tint.box.bottom() + ROW_GAP))
+        return place
 
 
 def _led_from(port: Port, graph: FlowGraph, node: FlowNode) -> FlowGraph:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from flowstudio.graph.diff import GraphDiff
 from flowstudio.graph.issues import Issue
-from flowstudio.graph.outlets import summary_of, title_of
+from flowstudio.graph.outlets import outlets_of, summary_of, title_of
 from flowstudio.ui.canvas.cards import Difference
 from flowstudio.ui.canvas.items import NodeItem
 from flowstudio.ui.canvas.marks import NodeMark, RunMarks
@@ -28,24 +28,38 @@ class Annotations:
         self.breakpoints: Set[str] = frozenset()
         self.pins: Set[str] = frozenset()
         self._shown: dict[str, dict[NodeItem, object]] = {}
+        self._issues_shown: Set[tuple[str, str]] | None = None
 
     def show_all(self) -> None:
         editable = not self._document.read_only
         for card in self._scene.cards.values():
             if card.look.editable != editable:
                 card.restyle(editable=editable)
-        self.show_run()
-        self.show_diff()
+        self._show_marks()
+        self._show_differences()
+        self._show_tones()
         self.show_flags()
+        self._issues_shown = None  # the same issues may now belong to other cards
+        self.show_issues()
 
     def show_issues(self) -> None:
         issues = [] if self.diff else self._document.issues
-        levels = {issue.node_id: "warning" for issue in issues}
-        levels |= {issue.node_id: "error" for issue in issues if issue.level == "error"}
-        by_card = self._by_card((node_id, level) for node_id, level in levels.items() if node_id)
-        self._show("issue", {card: min(found) for card, found in by_card.items()}, None)
+        found = {(issue.node_id, issue.level) for issue in issues if issue.node_id}
+        if found != self._issues_shown:
+            self._issues_shown = found
+            # "error" sorts before "warning".
+            self._show("issue", {card: min(levels) for card, levels in self._by_card(found).items()}, None)
 
     def show_run(self) -> None:
+        self._show_marks()
+        self._show_tones()
+
+    def show_diff(self) -> None:
+        self._show_differences()
+        self._show_tones()
+        self.show_issues()
+
+    def _show_marks(self) -> None:
         run = self.run or RunMarks()
         marks = {
             card: run.states.get(self._document.full_id(card.node.id)) or _most_urgent(inner)
@@ -53,9 +67,8 @@ class Annotations:
         }
         self._show("mark", marks, None)
         self._show_flag("active", run.active)
-        self._show_tones()
 
-    def show_diff(self) -> None:
+    def _show_differences(self) -> None:
         kinds: dict[str, Difference] = {}
         if diff := self.diff:
             kinds |= dict.fromkeys(diff.moved, "moved")
@@ -64,7 +77,6 @@ class Annotations:
             kinds |= dict.fromkeys(diff.removed, "removed")
         own = {card: kinds.get(self._document.full_id(card.node.id)) for card in self._by_card(kinds.items())}
         self._show("difference", own, None)
-        self._show_tones()
 
     def show_flags(self) -> None:
         self._show_flag("breakpoint", self.breakpoints)
@@ -108,11 +120,20 @@ class Annotations:
             tones |= dict.fromkeys(diff.removed_edges, "removed")
 
         def tone_of(wire: Wire) -> Tone:
-            if (prefix + wire.edge.source, wire.edge.branch) in taken:
+            if any((prefix + wire.edge.source, branch) in taken for branch in _branches_served(wire)):
                 return "taken"
             return tones.get(prefix + wire.edge.id) or wire.resting_tone()
 
         self._scene.wires.set_tones(tone_of if taken or tones else Wire.resting_tone)
+
+
+def _branches_served(wire: Wire) -> list[str | None]:
+    """The default wire also serves each case that has no wire of its own."""
+    card, branch = wire.source, wire.edge.branch
+    if branch is not None and branch in card.outlet_y:
+        return [branch]
+    cases = [outlet.branch for outlet in outlets_of(card.node) if outlet.role == "case"]
+    return [branch, None, *(case for case in cases if case not in card.look.wired)]
 
 
 def _most_urgent(marks: list[NodeMark]) -> NodeMark:

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
+    QHideEvent,
     QInputDevice,
     QNativeGestureEvent,
     QPainter,
@@ -43,6 +44,7 @@ class Camera(QGraphicsView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.BoundingRectViewportUpdate)
+        self.setResizeAnchor(QGraphicsView.ViewportAnchor.AnchorViewCenter)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     @property
@@ -72,6 +74,7 @@ class Camera(QGraphicsView):
         if self._snapshot is None or not 0.6 < self.zoom / self._snapshot[2] < 2:
             self._snapshot = None
             self._snapshot = (self.viewport().grab(), self.visible_area(), self.zoom)
+            self.flow_scene.backdrop.forget()  # it is of no use at another zoom
         self._settle.start()
         self._pin(self.scene_point(pixel), pixel, self.zoom * factor)
 
@@ -125,6 +128,10 @@ class Camera(QGraphicsView):
         if self._fit_pending:
             self.zoom_to_fit()
         self.moved.emit()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self.flow_scene.backdrop.forget()  # or each tab in the background would hold a screenful of pixels
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self._fit_pending = False

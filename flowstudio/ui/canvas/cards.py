@@ -1,6 +1,7 @@
 """How cards and notes are painted."""
 
 import functools
+import math
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -9,8 +10,10 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import missing_essentials
+from flowstudio.graph.layout import CARD_WIDTH
 from flowstudio.graph.models import FlowNode, GroupNode, NoteNode, PlaceholderNode
 from flowstudio.graph.outlets import Outlet, has_inlet, outlets_of, summary_of, title_of
+from flowstudio.graph.values import remembered
 from flowstudio.ui.canvas.geometry import (
     ARROW,
     INLET_Y,
@@ -22,7 +25,7 @@ from flowstudio.ui.canvas.geometry import (
 )
 from flowstudio.ui.canvas.inks import TEXT_ZOOM, draw_icon, draw_line_of_text, faded, font, pen, text_width
 from flowstudio.ui.canvas.marks import NodeMark
-from flowstudio.ui.theme import mix, theme
+from flowstudio.ui.theme import Theme, mix, theme
 
 RADIUS = 10
 TITLE_BOX = QRectF(58, 14, 164, 18)
@@ -57,14 +60,16 @@ class Look(NamedTuple):
     pinned: bool = False
 
 
+@remembered
 def is_disabled(node: FlowNode) -> bool:
     return isinstance(node.config, ActionConfig) and node.config.disabled
 
 
 def family_color(node: FlowNode) -> QColor:
-    if isinstance(node, PlaceholderNode):
-        return theme().error
-    return theme().text_faint if is_disabled(node) else theme().family_color(CATALOG[node.type].family)
+    tokens = theme()
+    if type(node) is PlaceholderNode:
+        return tokens.error
+    return tokens.text_faint if is_disabled(node) else tokens.family_color(CATALOG[node.type].family)
 
 
 def icon_of(node: FlowNode) -> str:
@@ -76,9 +81,6 @@ def shows_plus(outlet: Outlet, look: Look) -> bool:
 
 
 def paint_card(painter: QPainter, box: QRectF, node: FlowNode, look: Look, selected: bool) -> None:
-    if painter.worldTransform().m11() < TEXT_ZOOM:
-        _paint_from_afar(painter, box, node, look, selected)
-        return
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
     painter.setOpacity(0.6 if look.difference == "removed" else 1)
     _paint_body(painter, box, node, look, selected)
@@ -132,31 +134,23 @@ def _status_color(look: Look) -> QColor | None:
     return tokens.accent if look.active else None
 
 
-def _paint_from_afar(painter: QPainter, box: QRectF, node: FlowNode, look: Look, selected: bool) -> None:
+def paint_distant_card(painter: QPainter, height: float, node: FlowNode, look: Look, selected: bool) -> None:
     tokens = theme()
     outline = tokens.accent if selected else _status_color(look)
     scale = painter.deviceTransform().m11()
-    picture = _distant_card(
-        round(box.width() * scale),
-        round(box.height() * scale),
-        scale,
-        family_color(node).rgb(),
-        outline.rgb() if outline else None,
-        look.issue,
-        tokens.dark,
-    )
-    painter.drawPixmap(
-        QRectF(0, 0, picture.width() / scale, picture.height() / scale), picture, picture.rect()
-    )
+    family = family_color(node).rgb()
+    picture = _distant_card(tokens, height, scale, family, outline.rgb() if outline else None, look.issue)
+    painter.scale(1 / scale, 1 / scale)
+    painter.drawPixmap(0, 0, picture)
 
 
 @functools.lru_cache(maxsize=128)
 def _distant_card(
-    width: int, height: int, scale: float, family: int, outline: int | None, issue: str | None, dark: bool
+    tokens: Theme, card_height: float, scale: float, family: int, outline: int | None, issue: str | None
 ) -> QPixmap:
     """Without their text most cards look alike, so hundreds share a few pictures."""
-    tokens = theme()
-    picture = QPixmap(max(width, 1), max(height, 1))
+    width, height = math.ceil(CARD_WIDTH * scale), math.ceil(card_height * scale)
+    picture = QPixmap(width, height)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

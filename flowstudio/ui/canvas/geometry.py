@@ -1,5 +1,6 @@
 """Where ports sit on a card, and the course of a wire between two ports."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -10,13 +11,13 @@ from PySide6.QtGui import QPainterPath
 from flowstudio.graph.layout import CARD_WIDTH, card_height
 from flowstudio.graph.models import FlowNode, NoteNode
 from flowstudio.graph.outlets import Outlet, outlets_of
+from flowstudio.graph.values import remembered
 
 GRID = 8
 INLET_Y = 32
 SHORT_CARD = 64
 PLUS_OFFSET = 34  # from a free outlet to the centre of its "+"
 ARROW = 8
-COLUMN_GAP = 88
 MIN_NOTE = (96, 56)
 # A note is cached as one picture, so a file that asks for an enormous one would exhaust memory.
 MAX_NOTE = 4_000
@@ -25,6 +26,7 @@ WORLD = 1_000_000
 
 _LANE_GAP = 28
 _ELBOW = 14
+_MIN_REACH = 36
 
 Obstacles = Callable[[QRectF], list[QRectF]]
 
@@ -49,10 +51,7 @@ def distance(a: QPointF, b: QPointF) -> float:
 
 
 def bounds_of(boxes: Iterable[QRectF]) -> QRectF:
-    bounds = QRectF()
-    for box in boxes:
-        bounds = bounds.united(box)
-    return bounds
+    return functools.reduce(QRectF.united, boxes, QRectF())
 
 
 def padded(box: QRectF, margin: float) -> QRectF:
@@ -69,6 +68,7 @@ def note_size(width: float, height: float) -> tuple[float, float]:
     return clamp(width, MIN_NOTE[0], MAX_NOTE), clamp(height, MIN_NOTE[1], MAX_NOTE)
 
 
+@remembered
 def outlet_heights(node: FlowNode) -> dict[str | None, float]:
     """From the card's top, by branch."""
     outlets = outlets_of(node)
@@ -86,7 +86,9 @@ def runs_backward(start_x: float, end_x: float) -> bool:
 
 
 def forward_path(x1: float, y1: float, x2: float, y2: float) -> QPainterPath:
-    reach = max((x2 - x1) * 0.5, min(abs(y2 - y1) * 0.3, 36))
+    reach = (x2 - x1) / 2
+    if reach < _MIN_REACH:  # or a steep wire would leave its port sideways
+        reach = max(reach, min(abs(y2 - y1) * 0.3, _MIN_REACH))
     path = QPainterPath()
     path.moveTo(x1, y1)
     path.cubicTo(x1 + reach, y1, x2 - reach, y2, x2, y2)

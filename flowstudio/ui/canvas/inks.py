@@ -44,11 +44,14 @@ def draw_line_of_text(
     color: QColor,
     align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
 ) -> None:
-    line = " ".join(text[:200].split())
     painter.setFont(face)
     painter.setPen(color)
-    elided = QFontMetricsF(face).elidedText(line, Qt.TextElideMode.ElideRight, box.width())
-    painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, elided)
+    painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, _elided(text[:200], face, box.width()))
+
+
+@functools.lru_cache(maxsize=4096)
+def _elided(text: str, face: QFont, width: float) -> str:
+    return QFontMetricsF(face).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
 
 
 def draw_icon(painter: QPainter, box: QRectF, name: str, color: QColor) -> None:

@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGrap
 
 from flowstudio.graph.models import FlowNode, NoteNode
 from flowstudio.graph.outlets import Outlet, has_inlet, outlets_of
-from flowstudio.ui.canvas.cards import Look, paint_card, paint_note
+from flowstudio.graph.values import remembered
+from flowstudio.ui.canvas.cards import Look, paint_card, paint_distant_card, paint_note
 from flowstudio.ui.canvas.geometry import INLET_Y, PLUS_OFFSET, WORLD, clamp, outlet_heights, size_of
+from flowstudio.ui.canvas.inks import TEXT_ZOOM
 
 _MARGIN = 12  # room for ports, badges and the selection's glow
 _NO_LOOK = Look()
@@ -89,11 +91,13 @@ class NodeItem(QGraphicsRectItem):
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
-        box = QRectF(0, 0, self.width, self.height)
-        if isinstance(self.node, NoteNode):
-            paint_note(painter, box, self.node, self.look, self.isSelected())
+        node, look, selected = self.node, self.look, self.isSelected()
+        if isinstance(node, NoteNode):
+            paint_note(painter, QRectF(0, 0, self.width, self.height), node, look, selected)
+        elif painter.worldTransform().m11() < TEXT_ZOOM:
+            paint_distant_card(painter, self.height, node, look, selected)
         else:
-            paint_card(painter, box, self.node, self.look, self.isSelected())
+            paint_card(painter, QRectF(0, 0, self.width, self.height), node, look, selected)
 
     def _take_shape(self, shape: Shape) -> None:
         self._shape = shape
@@ -104,5 +108,6 @@ class NodeItem(QGraphicsRectItem):
         self.resize(*shape.size)
 
 
+@remembered
 def _shape_of(node: FlowNode) -> Shape:
     return Shape(size_of(node), outlets_of(node), node.type)

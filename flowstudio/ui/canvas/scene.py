@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
 from PySide6.QtWidgets import QGraphicsScene
 
+from flowstudio.graph.layout import ROW_GAP
 from flowstudio.graph.models import FlowGraph, nodes_by_id
 from flowstudio.ui.canvas.backdrop import Backdrop
-from flowstudio.ui.canvas.geometry import WORLD, bounds_of, padded
+from flowstudio.ui.canvas.geometry import WORLD, bounds_of, padded, snapped
 from flowstudio.ui.canvas.items import NodeItem
-from flowstudio.ui.canvas.tints import Tint, measure_tints, tints_of
+from flowstudio.ui.canvas.tints import Tint, exclude_strangers, measure_tints, tints_of
 from flowstudio.ui.canvas.wires import Wire, WireLayer
 from flowstudio.ui.document import Document
 
@@ -25,15 +26,15 @@ class FlowScene(QGraphicsScene):
         self.wires = WireLayer(self._spoil, self.card_boxes_in)
         self.backdrop = Backdrop(self.wires)
         self.tints: list[Tint] = []
-        self._graph = FlowGraph()
+        self.graph = FlowGraph()
         self._selected_wires: list[Wire] = []
         self._following = False
         self.selectionChanged.connect(self._tell_document_the_selection)
         document.selection_changed.connect(self._show_selection)
 
     def reconcile(self) -> None:
-        before, graph = self._graph, self.document.graph
-        self._graph = graph
+        before, graph = self.graph, self.document.graph
+        self.graph = graph
         self._following = True
         moved, reshaped = self._reconcile_cards(graph)
         self._following = False
@@ -45,6 +46,7 @@ class FlowScene(QGraphicsScene):
                 self.repaint_area(bounds_of(tint.box for tint in self.tints))
                 self.tints = tints_of(graph, self.cards)
             self.repaint_area(measure_tints(self.tints))
+            self.repaint_area(exclude_strangers(self.tints, self.cards_in))
             self._show_selection()
             self.rearranged.emit()
 
@@ -59,6 +61,17 @@ class FlowScene(QGraphicsScene):
         found = self.items(area, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
         return [item for item in found if isinstance(item, NodeItem)]
 
+    def free_top(self, box: QRectF, ignoring: NodeItem | None = None) -> float:
+        """How far down a card must go to cover no other. Those never move unless their author asks."""
+        box = QRectF(box)
+        while in_the_way := self.card_boxes_in(padded(box, 16), ignoring):
+            box.moveTop(snapped(max(other.bottom() for other in in_the_way) + ROW_GAP))
+        return round(box.top())
+
+    def card_boxes_in(self, area: QRectF, ignoring: NodeItem | None = None) -> list[QRectF]:
+        cards = [card for card in self.cards_in(area) if not card.is_note and card is not ignoring]
+        return [card.box for card in cards if card.box.intersects(area)]
+
     def bounds(self) -> QRectF:
         return bounds_of([card.box for card in self.cards.values()] + [tint.box for tint in self.tints])
 
@@ -67,7 +80,7 @@ class FlowScene(QGraphicsScene):
         lifted = self.wires.lifted
         before = bounds_of([wire.box for wire in lifted])
         for wire in lifted:
-            wire.route()
+            wire.follow()
         self.repaint_area(bounds_of([before, *[wire.box for wire in lifted], measure_tints(self.tints)]))
 
     def repaint_area(self, area: QRectF) -> None:
@@ -137,9 +150,6 @@ class FlowScene(QGraphicsScene):
     def _tell_document_the_selection(self) -> None:
         if not self._following:
             self.document.select(self._highlighted())
-
-    def card_boxes_in(self, area: QRectF) -> list[QRectF]:
-        return [card.box for card in self.cards_in(area) if not card.is_note and card.box.intersects(area)]
 
     def _spoil(self, area: QRectF) -> None:
         if not area.isNull():

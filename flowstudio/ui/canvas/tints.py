@@ -1,20 +1,23 @@
 """The tinted area behind each body of a loop, try or parallel."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.outlets import title_of
 from flowstudio.graph.structure import structure_of
-from flowstudio.ui.canvas.geometry import bounds_of
+from flowstudio.ui.canvas.geometry import bounds_of, padded
 from flowstudio.ui.canvas.inks import TEXT_ZOOM, draw_line_of_text, faded, font, pen
 from flowstudio.ui.canvas.items import NodeItem
 from flowstudio.ui.theme import theme
 
 _OWNER_TYPES = ("loop", "try", "parallel")
+_SLIVER = 24
+# Each bite costs more than the last, so a body strewn over a whole flow would stall every drag.
+_MAX_BITES = 12
 
 
 @dataclass(eq=False)
@@ -25,6 +28,26 @@ class Tint:
     cards: list[NodeItem] = field(default_factory=list)
     inner: list["Tint"] = field(default_factory=list)
     box: QRectF = field(default_factory=QRectF)
+    strangers: list[QRectF] = field(default_factory=list)  # cards within the box that are not in the body
+    outline: QPainterPath = field(default_factory=QPainterPath)
+
+    def members(self) -> set[NodeItem]:
+        return set(self.cards).union(*(inner.members() for inner in self.inner))
+
+    def trace(self) -> None:
+        """The box, less a bite around each stranger, which would otherwise seem to belong."""
+        box = self.box
+        self.outline = _rounded(box)
+        for stranger in self.strangers[:_MAX_BITES]:
+            bite = padded(stranger, 12)
+            # A bite near the rim goes through it, rather than leave a sliver.
+            bite.adjust(
+                -2 * _SLIVER * (bite.left() - box.left() < _SLIVER),
+                -2 * _SLIVER * (bite.top() - box.top() < _SLIVER),
+                2 * _SLIVER * (box.right() - bite.right() < _SLIVER),
+                2 * _SLIVER * (box.bottom() - bite.bottom() < _SLIVER),
+            )
+            self.outline = self.outline.subtracted(_rounded(bite))
 
     def color(self) -> QColor:
         tokens = theme()
@@ -63,7 +86,31 @@ def measure_tints(tints: list[Tint]) -> QRectF:
         if box != tint.box:
             changed += [tint.box, box]
             tint.box = box
+            tint.trace()
     return bounds_of(changed)
+
+
+def exclude_strangers(tints: list[Tint], cards_in: Callable[[QRectF], list[NodeItem]]) -> QRectF:
+    """Returns the area that changed."""
+    changed = []
+    for tint in tints:
+        members = tint.members()
+        strangers = [
+            card.box
+            for card in cards_in(tint.box)
+            if card not in members and not card.is_note and card.box.intersects(tint.box)
+        ]
+        if strangers != tint.strangers:
+            tint.strangers = strangers
+            tint.trace()
+            changed.append(tint.box)
+    return bounds_of(changed)
+
+
+def _rounded(box: QRectF) -> QPainterPath:
+    path = QPainterPath()
+    path.addRoundedRect(box, 14, 14)
+    return path
 
 
 def paint_tints(painter: QPainter, tints: list[Tint], area: QRectF) -> None:
@@ -74,7 +121,7 @@ def paint_tints(painter: QPainter, tints: list[Tint], area: QRectF) -> None:
             color, box = tint.color(), tint.box
             painter.setPen(pen(faded(color, 0.35), 0))
             painter.setBrush(faded(color, 0.07))
-            painter.drawRoundedRect(box, 14, 14)
+            painter.drawPath(tint.outline)
             if legible:
-                line = QRectF(box.left() + 12, box.top() + 4, min(box.width() - 24, 130), 16)
+                line = QRectF(box.left() + 12, box.top() + 4, min(box.width() - 24, 150), 16)
                 draw_line_of_text(painter, line, tint.caption(), font(11, bold=True), color)

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.diff import GraphDiff
 from flowstudio.graph.models import GroupNode, SubflowNode
+from flowstudio.graph.outlets import title_of
 from flowstudio.ui.canvas.annotations import Annotations
 from flowstudio.ui.canvas.chrome import Chrome
 from flowstudio.ui.canvas.commands import NODE_MENU, SPACE_MENU, WIRE_MENU, Commands
@@ -88,7 +89,6 @@ class CanvasView(Surface):
     def show_diff(self, diff: GraphDiff | None) -> None:
         self._annotations.diff = diff
         self._annotations.show_diff()
-        self.refresh_issues()
 
     def show_flags(self, breakpoints: Set[str], pins: Set[str]) -> None:
         self._annotations.breakpoints, self._annotations.pins = breakpoints, pins
@@ -260,6 +260,9 @@ class CanvasView(Surface):
         self._annotations.show_all()
 
     def _follow_document(self) -> None:
+        self._issues_due.start()
+        if self.flow_scene.graph is self.document.graph and self._path == self.document.path:
+            return  # only the issues have changed, which must not interrupt a drag or a search
         self.cancel_gesture()
         self.hover(None)
         self.sharpen()
@@ -275,10 +278,11 @@ class CanvasView(Surface):
                 self.zoom_to_fit()
         self.chrome.refresh()
         self._follow_selection()
-        self._issues_due.start()
 
     def _follow_selection(self) -> None:
         self.walking.mark_outlet()
+        card = self.walking.card()
+        self.setAccessibleDescription(f"Selected: {title_of(card.node)}" if card else "")
         self._commands.refresh()
 
     def _follow_theme(self) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QTransform
 
 from flowstudio.graph.models import FlowEdge
+from flowstudio.graph.outlets import ERROR_OUTLET, outlets_of
 from flowstudio.ui.canvas.geometry import (
     ARROW,
     INLET_Y,
@@ -24,12 +25,13 @@ from flowstudio.ui.theme import mix, theme
 Tone = Literal["plain", "error", "stale", "taken", "added", "removed"]
 
 _WIDTH = 1.5
+_INK = QMarginsF(3, 3, 3, 3)
 # Finding a free lane searches the cards, which for thousands of backward wires would take seconds.
 _MAX_STEERED = 100
 
 
 class Wire:
-    __slots__ = ("backward", "box", "edge", "path", "source", "target", "tone")
+    __slots__ = ("_ends", "backward", "box", "edge", "path", "source", "target", "tone")
 
     def __init__(self, edge: FlowEdge, source: NodeItem, target: NodeItem) -> None:
         self.edge, self.source, self.target = edge, source, target
@@ -37,21 +39,37 @@ class Wire:
         self.route()
 
     def route(self, obstacles: Obstacles | None = None) -> None:
-        source, target = self.source, self.target
-        x1, y1 = source.left + source.width, source.top + source.outlet_height(self.edge.branch)
-        x2, y2 = target.left - ARROW, target.top + INLET_Y
-        self.backward = runs_backward(x1, target.left)
+        self._ends = x1, y1, x2, y2 = self._ends_now()
+        self.backward = runs_backward(x1, x2 + ARROW)
         if self.backward:
-            self.path = backward_path(QPointF(x1, y1), QPointF(x2, y2), source.box, target.box, obstacles)
+            start, end = QPointF(x1, y1), QPointF(x2, y2)
+            self.path = backward_path(start, end, self.source.box, self.target.box, obstacles)
         else:
             self.path = forward_path(x1, y1, x2, y2)
-        self.box = self.path.controlPointRect().adjusted(-3, -3, 3, 3)
+        self.box = self.path.controlPointRect().marginsAdded(_INK)
+
+    def follow(self) -> None:
+        """After a card has moved. If both ends moved alike, the wire keeps its shape."""
+        before, now = self._ends, self._ends_now()
+        dx, dy = now[0] - before[0], now[1] - before[1]
+        if (dx, dy) == (now[2] - before[2], now[3] - before[3]):
+            self._ends = now
+            self.path.translate(dx, dy)
+            self.box = self.box.translated(dx, dy)
+        else:
+            self.route()
+
+    def _ends_now(self) -> tuple[float, float, float, float]:
+        source, target = self.source, self.target
+        y1 = source.top + source.outlet_height(self.edge.branch)
+        return source.left + source.width, y1, target.left - ARROW, target.top + INLET_Y
 
     def resting_tone(self) -> Tone:
         branch = self.edge.branch
         if branch not in self.source.outlet_y:
             return "stale"
-        return "error" if branch == "error" else "plain"
+        # A case, too, may be labelled "error".
+        return "error" if branch == "error" and ERROR_OUTLET in outlets_of(self.source.node) else "plain"
 
 
 class WireLayer:

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import pytest
 from PySide6.QtCore import QPointF
 
@@ -68,6 +70,14 @@ def test_a_loose_card_dropped_on_a_wire_is_spliced_in(canvas):
     canvas.drag(canvas.middle("loose"), canvas.on_wire("a b"))
     assert canvas.links() == {"start a", "a loose", "loose b"}
     canvas.assert_one_undo_step()
+
+
+def test_a_card_spliced_into_a_short_wire_covers_no_other(canvas):
+    canvas.drag(canvas.middle("loose"), canvas.on_wire("start a"))
+    canvas.drop("assign", canvas.on_wire("a b"))
+    boxes = [card.box for card in canvas.scene.cards.values()]
+    assert len(canvas.links()) == 4
+    assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
 
 
 def test_a_backward_wire_keeps_clear_of_every_card(show):

@@ -152,12 +152,12 @@ def test_f2_renames_and_escape_does_not(canvas):
     canvas.assert_one_undo_step()
 
 
-def test_a_note_keeps_what_was_typed_when_the_user_clicks_away(canvas):
+def test_typing_in_a_note_reaches_the_document_at_once_as_one_step(canvas):
     canvas.double_click(canvas.middle("note"))
     canvas.keys("Return")
     canvas.type("again")
-    canvas.click(EMPTY)
     assert canvas.node("note").config.text == "Hello\nagain"
+    canvas.click(EMPTY)
     canvas.assert_one_undo_step()
 
 
@@ -220,6 +220,13 @@ def test_a_nodes_menu_acts_on_it_and_can_be_extended(canvas):
     assert menu.actions()[-1].text() == "Debug a"
     choose(menu, "deleteAndHeal")
     assert canvas.links() == {"start b"}
+
+
+def test_rename_from_the_menu_takes_the_keyboard(canvas):
+    choose(canvas.menu(canvas.middle("a")), "renameNode")
+    QApplication.processEvents()
+    canvas.type("Nap")
+    assert canvas.node("a").config.label == "Nap"
 
 
 def test_the_menu_on_space_pastes_where_it_was_opened(canvas):

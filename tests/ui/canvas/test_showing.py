@@ -49,6 +49,14 @@ def test_nested_bodies_are_tinted_one_inside_the_other(show):
     assert canvas.color_at(spot) == theme().canvas
 
 
+def test_a_card_that_is_not_in_a_body_is_never_on_its_tint(show):
+    nodes = [node("t", "trigger", -320, 0), node("each", "loop", 0, 0), node("after", "assign", 320, 200)]
+    nodes += [node("x", "assign", 320, 0), node("y", "assign", 640, 200)]
+    canvas = show(flow(nodes, "t each", "each x body", "x y", "each after"))
+    assert canvas.color_at(QPointF(700, 269)) != theme().canvas
+    assert canvas.color_at(QPointF(420, 271)) == theme().canvas
+
+
 def test_a_run_marks_cards_and_the_path_taken_until_it_is_cleared(canvas):
     before = canvas.picture()
     canvas.view.show_run(RunMarks({"a": NodeMark("failed", 2, "boom")}, {("start", None)}, {"b"}))
@@ -57,6 +65,12 @@ def test_a_run_marks_cards_and_the_path_taken_until_it_is_cleared(canvas):
     assert (canvas.card("a").look.mark.text, canvas.card("b").look.active) == ("boom", True)
     canvas.view.show_run(None)
     assert canvas.picture() == before
+
+
+def test_a_run_through_an_unwired_case_marks_the_default_wire(show):
+    canvas = show(flow([node("c", "if", 0, 0, cases=[{"label": "yes"}]), node("z", "finish", 400, 0)], "c z"))
+    canvas.view.show_run(RunMarks(taken={("c", "yes")}))
+    assert canvas.scene.wires.by_id["c z"].tone == "taken"
 
 
 def test_a_group_shows_the_marks_flags_and_issues_of_its_nodes(show, qtbot):

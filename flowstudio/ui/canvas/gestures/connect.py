@@ -35,6 +35,9 @@ class _Connect(Gesture):
     def links_with(self, card: NodeItem) -> list[Link]:
         raise NotImplementedError
 
+    def free_card(self, link: Link) -> NodeItem:
+        raise NotImplementedError
+
     def free_port(self, link: Link) -> QPointF:
         raise NotImplementedError
 
@@ -55,7 +58,7 @@ class _Connect(Gesture):
     def drag(self, pointer: Pointer) -> None:
         before = self._extent()
         self._link = self._link_near(pointer.point)
-        self._path = _path_of(self._link) if self._link else self.loose_path(pointer.point)
+        self._path = self._path_of(self._link) if self._link else self.loose_path(pointer.point)
         self.scene.repaint_area(before.united(self._extent()))
 
     def drop(self, pointer: Pointer) -> None:
@@ -91,6 +94,13 @@ class _Connect(Gesture):
             painter.setBrush(accent)
             painter.drawEllipse(self.free_port(self._link), 6, 6)
 
+    def _path_of(self, link: Link) -> QPainterPath:
+        source, branch, target = link
+        start, end = source.outlet(branch), target.inlet()
+        if runs_backward(start.x(), end.x()):
+            return backward_path(start, end, source.box, target.box, self.scene.card_boxes_in)
+        return forward_path(start.x(), start.y(), end.x(), end.y())
+
     def _extent(self) -> QRectF:
         return padded(self._path.controlPointRect(), 12) if self._path.elementCount() else QRectF()
 
@@ -114,11 +124,9 @@ class _Connect(Gesture):
             if gap <= reach:
                 found.append((gap, link))
             elif self.free_card(link).box.contains(point):
+                # A drop on a card's body means its usual outlet, however near `error` is.
                 found.append((gap + 1_000 * (link[1] == "error"), link))
         return min(found, key=lambda entry: entry[0])[1] if found else None
-
-    def free_card(self, link: Link) -> NodeItem:
-        raise NotImplementedError
 
 
 class ConnectForward(_Connect):
@@ -175,11 +183,3 @@ class ConnectBackward(_Connect):
     def drop_on_nothing(self, pointer: Pointer) -> None:
         if not self._moved:
             self.view.adding.ask_at_start_of_wire(self._target.node.id, pointer.point)
-
-
-def _path_of(link: Link) -> QPainterPath:
-    source, branch, target = link
-    start, end = source.outlet(branch), target.inlet()
-    if runs_backward(start.x(), end.x()):
-        return backward_path(start, end, source.box, target.box)
-    return forward_path(start.x(), start.y(), end.x(), end.y())

@@ -71,6 +71,9 @@ class Move(Gesture):
         places = {card.node.id: (card.left, card.top) for card in self._origins}
         wire, node_id = self._splice, self._grabbed.node.id
 
+        if wire:  # most wires are shorter than a card
+            places[node_id] = (self._grabbed.left, self.scene.free_top(self._grabbed.box, self._grabbed))
+
         def change(graph: FlowGraph) -> FlowGraph:
             graph = edits.move_nodes(graph, places)
             return edits.splice(graph, node_id, wire.edge.id) if wire else graph
