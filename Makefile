@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INPUTS := pyproject.toml packaging/constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c packaging/constraints.txt
 
-.PHONY: run test lint format bench bundle
+.PHONY: run test lint format docs bench bundle
 
 run: $(VENV)/.app
 	@sh packaging/system-packages.sh run
@@ -24,6 +24,11 @@ lint: $(VENV)/.dev
 format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# In an empty data folder, so that the developer's own blocks stay out.
+docs: $(VENV)/.app
+	FLOWSTUDIO_HOME=build/empty $(BIN)/flowstudio blocks --markdown > docs/blocks.md
+	FLOWSTUDIO_HOME=build/empty $(BIN)/flowstudio blocks --schema > docs/flow.schema.json
 
 bench: $(VENV)/.bench
 	@sh packaging/system-packages.sh test

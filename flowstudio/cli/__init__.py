@@ -7,12 +7,15 @@ from typing import Any
 
 import click
 
+from flowstudio.service.plugins import enable_plugins
+
 # Each command's "module:function" in this package. Only the one that is asked for is imported.
 COMMANDS = {
     "run": "running:run",
     "validate": "documents:validate",
     "export": "documents:export",
     "diff": "documents:diff",
+    "blocks": "blocks:blocks",
     "test": "flow_tests:test",
     "import": "library:import_flow",
     "list": "library:list_flows",
@@ -83,5 +86,6 @@ def main(ctx: click.Context) -> None:
 
     With no command, opens the window, and any flow files that you name.
     """
+    enable_plugins()
     if ctx.invoked_subcommand is None:
         ctx.invoke(_window, files=())

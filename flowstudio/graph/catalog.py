@@ -1,6 +1,7 @@
 """The block catalog: one declaration a node type, from which palette, forms, checks and docs derive."""
 
 import builtins
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -38,6 +39,8 @@ class Catalog:
     def __init__(self) -> None:
         self._blocks: dict[str, Block] = {}
         self._loaders: list[Callable[[], object]] = []
+        # Without it, a thread that reads a graph while another is loading would find blocks missing.
+        self._loading = threading.RLock()
 
     def register(self, block: Block) -> None:
         if block.type in self._blocks:
@@ -52,8 +55,8 @@ class Catalog:
         self._loaders.append(loader)
 
     def get(self, block_type: str) -> Block | None:
-        while block_type not in self._blocks and self._loaders:
-            self._loaders.pop(0)()
+        if block_type not in self._blocks:
+            self._load(until=block_type)
         return self._blocks.get(block_type)
 
     def __getitem__(self, block_type: str) -> Block:
@@ -63,9 +66,13 @@ class Catalog:
         return block
 
     def __iter__(self) -> Iterator[Block]:
-        while self._loaders:
-            self._loaders.pop(0)()
+        self._load()
         return iter(list(self._blocks.values()))
+
+    def _load(self, until: str | None = None) -> None:
+        with self._loading:
+            while self._loaders and until not in self._blocks:
+                self._loaders.pop(0)()
 
     @property
     def pure_types(self) -> frozenset[str]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from flowstudio.engine.calling import TimedOut, on_thread, within
 from flowstudio.engine.context import BlockContext, StepContext
 from flowstudio.engine.data import copy_data
-from flowstudio.engine.declare import Routed
+from flowstudio.engine.declare import Routed, is_built_in
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import BlockError
 from flowstudio.engine.journal import Outcome
@@ -215,7 +215,7 @@ class ActionOp(CallOp):
         self.pure = block.pure
         self.waits = block.waits
         self.needs_thread = block.heavy or not block.pure
-        self.built_in = block.run.__module__.startswith("flowstudio.blocks.")
+        self.built_in = is_built_in(block.run)
         self.config = compile_config(node.config)
 
     def resolve(self, walk: Walk) -> Any:
