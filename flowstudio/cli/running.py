@@ -15,13 +15,13 @@ from flowstudio.cli.common import (
     Failure,
     FoundFlow,
     find_flow,
+    print_json,
     say,
 )
 from flowstudio.cli.session import (
     counted,
     logging_to_stderr,
     on_signals,
-    print_value,
     read_json_option,
     with_service,
 )
@@ -100,9 +100,9 @@ async def attend(service: Service, stored: StoredRun, *, as_json: bool = False, 
 
     result = await _unless_stopped(follow(), stored)
     if as_json:
-        print_value({**result.to_dict(), "runId": stored.run_id})
+        print_json({**result.to_dict(), "runId": stored.run_id})
     elif result.status == "completed":
-        print_value(result.shared_output)
+        print_json(result.shared_output)
     if result.status == "completed":
         return 0
     say(_explain(result, service.runs.get(stored.run_id).number), err=True)

@@ -7,11 +7,10 @@ from typing import get_args
 
 import click
 
-from flowstudio.cli.common import EXIT_FAILED, Failure, say
+from flowstudio.cli.common import EXIT_FAILED, Failure, print_json, say
 from flowstudio.cli.running import attend
 from flowstudio.cli.session import (
     counted,
-    print_value,
     read_json_option,
     say_if_nothing_serves,
     say_table,
@@ -78,7 +77,7 @@ def runs(
 
 def _list(rows: list[RunRow], as_json: bool) -> None:
     if as_json:
-        print_value([asdict(row) for row in rows])
+        print_json([asdict(row) for row in rows])
     elif rows:
         say_table(
             ("RUN", "STARTED", "FLOW", "BY", "STATUS", ""),
@@ -105,7 +104,7 @@ def _show(service: Service, row: RunRow, as_json: bool) -> None:
     if as_json:
         journal = [{**asdict(entry), **asdict(outcome)} for entry, outcome in entries]
         logs = [line._asdict() for line in lines]
-        print_value({**asdict(row), "input": run_input, "result": result, "journal": journal, "log": logs})
+        print_json({**asdict(row), "input": run_input, "result": result, "journal": journal, "log": logs})
         return
     say(f"Run {row.number} of {_flow(row)} ({_cause(row)}): {row.status}. {row.message}".strip())
     say(f"Started {when(row.started_at)}" + (f", ended {when(row.ended_at)}" if row.ended_at else ""))
@@ -210,7 +209,7 @@ def _approval_id(service: Service, key: str) -> str:
 def _list_approvals(service: Service, as_json: bool) -> None:
     pending = service.approvals()
     if as_json:
-        print_value([asdict(each) for each in pending])
+        print_json([asdict(each) for each in pending])
     elif pending:
         rows = [(each.id, each.flow_name, when(each.deadline), each.title) for each in pending]
         say_table(("ID", "FLOW", "UNTIL", "QUESTION"), rows)

@@ -1,15 +1,12 @@
 """What the commands that use the service share."""
 
 import asyncio
-import json
 import logging
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
-
-import click
 
 from flowstudio.cli.common import naming, printable, say
 from flowstudio.graph.files import read_limited
@@ -77,12 +74,6 @@ def read_json_option(text: str | None, option: str) -> Any:
 def say_if_nothing_serves(service: Service) -> None:
     if not service.triggers.have_an_owner():
         say("Nothing is running flows now. Open the window, or use `flowstudio serve` or `resume`.", err=True)
-
-
-def print_value(value: Any) -> None:
-    # JSON has no NaN or Infinity, which an expression can give; like JavaScript, print null.
-    plain = json.loads(json.dumps(value, default=repr), parse_constant=lambda _: None)
-    click.echo(json.dumps(plain, indent=2, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def counted(count: int, noun: str) -> str:

@@ -93,10 +93,11 @@ class Execution:
                 "runs",
             )
         else:
-            await self._end(result)
+            await self._end(result, unnoticed=not keep or self.run.latest is not None)
         around.reply(start.id, reply_without_respond(start.id, result.status))
 
-    async def _end(self, result: FlowResult) -> None:
+    async def _end(self, result: FlowResult, *, unnoticed: bool) -> None:
+        """`unnoticed` unless whoever started the run is still looking at it."""
         start, around = self._start, self._around
         stored = {key: value for key, value in result.to_dict().items() if key != "context"}
         message = result.error.message if result.error else str(result.guard or result.reason or "")
@@ -114,7 +115,7 @@ class Execution:
             *(["due"] if is_news else []),
         ]
         await around.db.commit(end, *topics)
-        if is_news:
+        if is_news and unnoticed:
             around.notify(f"{start.name or 'A flow'} failed", message)
 
     def _failure(self, result: dict[str, Any]) -> dict[str, Any]:

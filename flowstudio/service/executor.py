@@ -16,11 +16,12 @@ from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.runner import FlowRunner, create_flow_runner
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.json_text import UnreadableError
+from flowstudio.service.debug.reuse import Reuse
 from flowstudio.service.execution import Execution
 from flowstudio.service.host import Surroundings
 from flowstudio.service.queues import FolderQueues
 from flowstudio.service.routine import RETRY_MS, Routine
-from flowstudio.service.stored_run import StoredRun, Watchers, WrapJournal
+from flowstudio.service.stored_run import StoredRun, Watchers
 from flowstudio.store import run_states
 from flowstudio.store.errors import LeaseLostError, NotFoundError, StoreError
 from flowstudio.store.runs import RunStart, RunStore
@@ -47,7 +48,6 @@ class Resumable:
 class Executor:
     def __init__(self, around: Surroundings, runs: RunStore) -> None:
         self.adopts = False  # whether it also takes up runs that no process owns
-        self.wrap_resumed: Callable[[RunStart], WrapJournal | None] = lambda start: None
         self.on_taken: Callable[[str], object] = lambda run_id: None
         self.routine = Routine("Taking up runs", self.look)
         self.executing: dict[str, Execution] = {}
@@ -80,7 +80,7 @@ class Executor:
 
     def watchers_for(self, start: RunStart, **given: Any) -> Watchers:
         """For a run that was set up earlier, perhaps by a process that has since ended."""
-        return Watchers(**{"wrap_journal": self.wrap_resumed(start), **given})
+        return Watchers(**{"wrap_journal": Reuse.if_needed(self._runs, start), **given})
 
     def start(self, start: RunStart, watchers: Watchers) -> StoredRun:
         if self._around.stopping.is_set():
@@ -106,6 +106,7 @@ class Executor:
 
     def _supervise(self, execution: Execution, outcome: FlowHandle | FlowResult) -> None:
         self.executing[execution.run.run_id] = execution
+        execution.journal.is_patient = execution.run.run_id not in self._watched
         self._spawn(self._see_through(execution, outcome))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
@@ -166,11 +167,12 @@ class Executor:
 
     def check_leases(self) -> None:
         """Stops whatever another process has cancelled or taken."""
-        if self.executing or self._watched:
+        if self.executing or self._watched or self._looking.locked():
             self._spawn(self._check_leases())
 
     async def _check_leases(self) -> None:
-        mine = {**self._watched, **{run_id: each.run for run_id, each in self.executing.items()}}
+        async with self._looking:  # so that runs which are being taken up are included
+            mine = self._unfinished()
         with contextlib.suppress(StoreError):  # then each run's next write finds out
             # Asked of the writer, so that the answer includes every run whose start is still on its way.
             held = await self._db.commit(functools.partial(run_states.held_by, owner=self.owner))
@@ -180,6 +182,9 @@ class Executor:
                     run.handle.cancel()
                 elif self._watched.pop(run_id, None):
                     run.report(FlowResult(status="cancelled", reason=await self._why_lost(run_id)))
+
+    def _unfinished(self) -> dict[str, StoredRun]:
+        return {**self._watched, **{run_id: each.run for run_id, each in self.executing.items()}}
 
     async def look(self) -> int | None:
         """Frees the runs of dead processes, and takes up what is due. Returns when to look again."""
@@ -293,7 +298,7 @@ class Executor:
             async with asyncio.timeout(STOP_GRACE_SECONDS):
                 while any(each.is_busy for each in self.executing.values()):
                     await asyncio.sleep(0.01)
-        unfinished = {**self._watched, **{run_id: each.run for run_id, each in self.executing.items()}}
+        unfinished = self._unfinished()
         for run in unfinished.values():
             if run.handle:
                 run.handle.abandon()

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from flowstudio.engine.events import Listener
-from flowstudio.engine.host import BlockError, Connection, flow_log, now_ms
+from flowstudio.engine.host import flow_log, now_ms
 from flowstudio.engine.visits import Observer
 from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.sources import WebhookSource, source_problem
+from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import Delivered, deliver
 from flowstudio.service.deployments import Deployments, blockers, gather, sources_of
 from flowstudio.service.events import Event
 from flowstudio.service.executor import Executor
-from flowstudio.service.host import Connections, Surroundings
+from flowstudio.service.host import Surroundings
 from flowstudio.service.stored_run import StoredRun, Watchers, WrapJournal
 from flowstudio.service.triggers import webhooks
 from flowstudio.service.triggers.ownership import Triggers
@@ -32,21 +33,9 @@ from flowstudio.store.runs import RunStart, RunStore
 
 log = logging.getLogger(__name__)
 
+_REUSING_OPTIONS = ("continues", "reuses", "reruns")
+
 ChangeListener = Callable[[set[str]], object]
-
-
-class _NoConnections:
-    async def get(self, connection_id: str) -> Connection:
-        raise BlockError(f"The connection {connection_id} does not exist here.", field="connection")
-
-    def mask(self, value: Any) -> Any:
-        return value
-
-    def hide(self, secret: str) -> None:
-        pass
-
-    def ids(self) -> frozenset[str]:
-        return frozenset()
 
 
 class Service:
@@ -56,7 +45,7 @@ class Service:
         self.db = Database(folder)
         self.flows = FlowStore(self.db)
         self.runs = RunStore(self.db)
-        self.connections: Connections = _NoConnections()
+        self.connections = Connections(self.db)
         # Shows a desktop notification, where there is a desktop.
         self.notifier: Callable[[str, str], object] = lambda title, text: flow_log.info("%s: %s", title, text)
         self.deployments = Deployments(self.flows, lambda: self.db.setting("flows_version"))
@@ -183,8 +172,9 @@ class Service:
         """A new run of the same graph on the same input, with the `Watchers` given."""
         self._attach()
         earlier = await asyncio.to_thread(self.runs.start_of, run_id)
-        same = ("program", "input", "flow_id", "name", "revision", "folder", "test", "options")
-        start = RunStart(**{name: getattr(earlier, name) for name in same})
+        same = ("program", "input", "flow_id", "name", "revision", "folder", "test")
+        options = {key: value for key, value in earlier.options.items() if key not in _REUSING_OPTIONS}
+        start = RunStart(**{name: getattr(earlier, name) for name in same}, options=options)
         return self.executor.start(start, self.executor.watchers_for(start, **watchers))
 
     async def resume(self, run_id: str, **watchers: Any) -> StoredRun:

@@ -25,6 +25,15 @@ _CARRY_FORWARD = """
         JOIN live.runs AS new USING (id) JOIN live.journal AS later ON later.run = new.number
         WHERE old.ended_at IS NULL AND place NOT IN (SELECT place FROM main.journal WHERE run = old.number)
         ORDER BY later.number;
+    REPLACE INTO questions
+        SELECT later.id, old.number, node_id, kind, title, key, asked_at, deadline,
+            outcome, NULL, details, answer
+        FROM runs AS old JOIN live.runs AS new USING (id)
+        JOIN live.questions AS later ON later.run = new.number
+        WHERE old.ended_at IS NULL;
+    REPLACE INTO seeing
+        SELECT old.number, scope, later.name, key, place
+        FROM runs AS old JOIN live.runs AS new USING (id) JOIN live.seeing AS later ON later.run = new.number;
     UPDATE runs SET wake_at = 0 WHERE status = 'waiting';
     REPLACE INTO schedules SELECT * FROM live.schedules WHERE flow_id IN (SELECT id FROM main.flows);
     REPLACE INTO handled_files SELECT * FROM live.handled_files WHERE flow_id IN (SELECT id FROM main.flows);

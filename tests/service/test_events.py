@@ -55,10 +55,11 @@ async def test_a_failed_live_run_notifies_and_starts_a_handler_that_cannot_start
     await publish(
         service, "handler", chain(report, node("f", "fail", message="too"), event_types=["run.failed"])
     )
-    broken = chain(node("f", "fail", message="no stock"))
+    broken = chain(node("f", "fail", message="no stock"), event_types=["order"])
+    await publish(service, "Orders", broken)
 
     await service.start_run(broken, name="Tried", test=True).get_result()
-    await service.start_run(broken, name="Orders").get_result()
+    await service.emit("order")
 
     await until(lambda: len(shown) == 2)
     assert shown == [("Orders failed", "no stock"), ("handler failed", "too")]

@@ -23,8 +23,9 @@ UNFINISHED = ("queued", "running", "waiting", "interrupted")
 def hard_flow(rounds, seconds=0):
     """A loop around a try, a parallel, waits of each kind, and an event that starts another flow."""
     key = "{{ run.id }} {{ loop.index }}"
+    results = "[steps.left, steps.right, vars.caught, steps.heard]"
     nodes = [
-        node("loop", "loop", mode="times", times=rounds, output_key="all", collect="[steps.left, steps.right, vars.caught, steps.heard]"),
+        node("loop", "loop", mode="times", times=rounds, output_key="all", collect=results),
         node("try", "try"),
         effect("risky", "{{ loop.index }}", seconds=seconds),
         node("fail", "fail", message="round {{ steps.risky }}"),
@@ -38,10 +39,10 @@ def hard_flow(rounds, seconds=0):
         effect("right", "{{ input.n + loop.index }}", seconds=seconds),
         node("tell", "event.emit", event="round", key=key, payload="{{ loop.index }}"),
         node("hear", "event.wait", event="round", key=key, output_key="heard"),
-    ]  # fmt: skip
+    ]
     edges = (
-        "start loop, loop body try, try try risky, risky fail, try catch caught, try finally cleanup, try fork,"
-        "fork a early, early long, long left, fork b short, short right, fork tell, tell hear"
+        "start loop, loop body try, try try risky, risky fail, try catch caught, try finally cleanup,"
+        "try fork, fork a early, early long, long left, fork b short, short right, fork tell, tell hear"
     )
     return graph(nodes, *edges.split(","), event_types=["go"], output="steps.all")
 
@@ -101,9 +102,7 @@ async def test_kills_at_random_moments_lose_no_run_and_repeat_no_finished_effect
     assert watcher.runs.count() == watcher.runs.count(status="completed") == len(started) * (1 + rounds)
     assert len(set(done)) == len(started) * rounds * 6
     assert watcher.db.value("PRAGMA integrity_check") == "ok"
-    print(
-        f"{KILLS} kills, {killed_mid_run} mid-run, {len(started)} runs, {len(done)} effects, {len(set(done))} keys"
-    )
+    print(f"{killed_mid_run} mid-run, {len(started)} runs, {len(done) - len(set(done))} repeats")
 
 
 class FailingDisk:
