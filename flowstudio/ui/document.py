@@ -28,6 +28,7 @@ class Document(QObject):
     saved_changed = Signal()
     refused = Signal(str)
     reveal_requested = Signal(str)  # scroll this node of the shown level into view
+    settling = Signal()  # the graph is about to leave the editor: the last moment to amend it
 
     def __init__(self, root: FlowGraph, parent: QObject) -> None:
         super().__init__(parent)
@@ -38,6 +39,7 @@ class Document(QObject):
         self.selection: frozenset[str] = frozenset()
         self.selected_edges: frozenset[str] = frozenset()
         self.validate: Callable[[FlowGraph], list[Issue]] = validate_graph
+        self.censor: Change = lambda graph: graph  # takes out what a draft must not hold
         self._validated: tuple[FlowGraph, list[Issue]] | None = None
         self._undo: list[_Step] = []
         self._redo: list[_Step] = []
@@ -93,6 +95,18 @@ class Document(QObject):
         self._redo.clear()
         self._show(root, self.path, self.selection)
         return True
+
+    def settled(self) -> FlowGraph:
+        """The graph to save, export, copy or run: any credential typed into it has been put away."""
+        self.settling.emit()
+        return self.root
+
+    def amend(self, root: FlowGraph, earlier: Change) -> None:
+        """Corrects the graph without an undo step. `earlier` corrects what undo and redo would show."""
+        for steps in (self._undo, self._redo):
+            steps[:] = [step._replace(root=earlier(step.root)) for step in steps]
+        self._merge_key = None
+        self._show(root, self.path, self.selection)
 
     def undo(self) -> None:
         self._travel(self._undo, self._redo)
