@@ -2,7 +2,7 @@
 
 import importlib
 
-FAMILIES = ("basics", "files", "tables", "lists", "values", "memory", "signals")
+FAMILIES = ("basics", "web", "files", "tables", "lists", "values", "memory", "signals")
 
 
 def load_blocks() -> None:

@@ -1,0 +1,205 @@
+"""Sends requests. A connection's secret is added here, hop by hop, and only for its own origin."""
+
+import asyncio
+import contextlib
+import time
+import urllib.request
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+from yarl import URL
+
+from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
+from flowstudio.blocks.moments import duration_text
+from flowstudio.blocks.network import is_this_computer, tls_context, why_unreachable
+from flowstudio.blocks.text import shorten
+from flowstudio.blocks.web import signing
+from flowstudio.blocks.web.headers import is_secret_header
+from flowstudio.blocks.web.messages import Request, Response, check_header, parse_url
+from flowstudio.engine.host import BlockError, Connection, Host
+
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# A server that never answers would otherwise hold its run for ever. A step's own timeout replaces this.
+DEFAULT_SECONDS = 120
+CONNECT_SECONDS = 30
+# Two pages that point at each other would otherwise be fetched for ever.
+MAX_REDIRECTS = 10
+# A run that waits in place looks hung, so a longer pause fails with a message instead.
+MAX_PAUSE_SECONDS = 120
+MAX_REPEATS = 4
+FIRST_PAUSE_SECONDS = 0.5
+
+
+class Unreachable(BlockError):
+    pass
+
+
+@dataclass(kw_only=True)
+class Client:
+    session: aiohttp.ClientSession
+    host: Host
+    connections: Sequence[Connection]
+    limit: int
+
+    async def fetch(self, request: Request, *, persist: bool = False) -> Response:
+        """Comes back when the server asks for that, and fails on a status of 400 and above.
+
+        With `persist`, it also repeats a safe request that failed in a way which tends to pass.
+        """
+        safe = request.method in SAFE_METHODS
+        repeats = 0
+        while True:
+            may_repeat = repeats < MAX_REPEATS
+            pause = FIRST_PAUSE_SECONDS * 2**repeats
+            try:
+                response = await self.send(request)
+            except Unreachable:
+                if not (persist and safe and may_repeat):
+                    raise
+            else:
+                if response.status < 400:
+                    return response
+                passing = response.status == 429 or (safe and response.status >= 500)
+                asked = _retry_after(response)
+                if passing and asked is not None and asked > MAX_PAUSE_SECONDS:
+                    raise self.failure(response, f" It asks to wait {duration_text(round(asked) * 1000)}.")
+                if not (passing and may_repeat and (persist or asked is not None)):
+                    raise self.failure(response, f" It was tried {repeats + 1} times." if repeats else "")
+                pause = pause if asked is None else asked
+            repeats += 1
+            await asyncio.sleep(pause)
+
+    def failure(self, response: Response, remark: str = "") -> BlockError:
+        # Masked before it is cut short, because half a secret would no longer be recognized.
+        said = shorten(self.host.mask(response.data[: 64 * 1024].decode(errors="replace")), 300)
+        status = f"{response.status} {response.reason}".strip()
+        return BlockError(f"{response.request} answered {status}.{remark}{f' It said: {said}' * bool(said)}")
+
+    async def send(self, request: Request) -> Response:
+        """One request, with its redirects, whatever the status."""
+        for connection in self.connections:
+            signing.check_destination(connection, request)
+        response = await self._follow(request)
+        if response.status == 401 and signing.forget_tokens(self.connections):
+            response = await self._follow(request)
+        return response
+
+    async def _follow(self, first: Request) -> Response:
+        request, connections = first, self.connections
+        for _ in range(MAX_REDIRECTS + 1):
+            signed = request
+            for connection in connections:
+                signed = await signing.sign(signed, connection, self)
+            response = await self.exchange(signed, shown=request)
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                return response
+            request = _redirected(request, response)
+            request = replace(request, url=signing.unsigned(request.url, self.connections))
+            if request.origin != first.origin:
+                connections = ()
+                harmless = {k: v for k, v in request.headers.items() if not is_secret_header(k)}
+                request = replace(request, headers=harmless)
+        raise BlockError(f"{first} was redirected more than {MAX_REDIRECTS} times.", field="url")
+
+    async def exchange(self, request: Request, *, shown: Request) -> Response:
+        for name, value in request.headers.items():
+            check_header(name, value)
+        ca_file = next(filter(None, (each.settings.get("ca_file") for each in self.connections)), "")
+        secure = request.url.scheme == "https"
+        local = is_this_computer(request.url.host or "")
+        try:
+            async with self.session.request(
+                request.method,
+                request.url,
+                headers=request.headers,
+                data=request.body,
+                allow_redirects=False,
+                ssl=await asyncio.to_thread(tls_context, ca_file) if secure else True,
+                proxy=None if local else await asyncio.to_thread(_proxy_for, request.url),
+            ) as answer:
+                return Response(
+                    request=shown,
+                    status=answer.status,
+                    reason=_readable(answer.reason or ""),
+                    headers={
+                        k.lower(): _readable(", ".join(answer.headers.getall(k))) for k in answer.headers
+                    },
+                    media_type=answer.content_type,
+                    charset=answer.charset,
+                    next_link=str(answer.links.get("next", {}).get("url", "")),
+                    data=await self._read(answer, shown),
+                )
+        except TimeoutError:
+            raise BlockError(f"{shown} timed out. Set a longer Timeout to wait for it.") from None
+        except aiohttp.ClientSSLError as error:
+            raise BlockError(f"{shown} failed: {why_unreachable(error)}.", field="url") from None
+        except aiohttp.ClientResponseError:
+            raise BlockError(f"{shown} failed: the answer is not valid HTTP.", field="url") from None
+        except ValueError as error:
+            raise BlockError(f"{shown} cannot be sent: {error}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Unreachable(f"{shown} failed: {why_unreachable(error)}.", field="url") from None
+
+    async def _read(self, answer: aiohttp.ClientResponse, request: Request) -> bytes:
+        too_large = BlockError(f"The answer to {request} passes the limit of {self.limit // MEGABYTE} MB.")
+        if request.method != "HEAD" and (answer.content_length or 0) > self.limit:
+            raise too_large
+        chunks, size = [], 0
+        async for chunk in answer.content.iter_chunked(MEGABYTE):  # already decompressed
+            size += len(chunk)
+            if size > self.limit:
+                raise too_large
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+
+@contextlib.asynccontextmanager
+async def open_client(
+    host: Host,
+    connections: Sequence[Connection] = (),
+    *,
+    seconds: float | None = DEFAULT_SECONDS,
+    limit: int = MAX_FILE_BYTES,
+) -> AsyncIterator[Client]:
+    """Proxies are looked up here, since aiohttp's `trust_env` would also send the passwords in .netrc."""
+    async with aiohttp.ClientSession(
+        timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),
+        headers={"User-Agent": "FlowStudio"},
+        max_field_size=64 * 1024,  # real servers send security policies longer than the default
+    ) as session:
+        yield Client(session=session, host=host, connections=connections, limit=limit)
+
+
+def _proxy_for(url: URL) -> str | None:
+    return (
+        None if urllib.request.proxy_bypass(url.host or "") else urllib.request.getproxies().get(url.scheme)
+    )
+
+
+def _readable(text: str) -> str:
+    """aiohttp keeps bytes that are not UTF-8 as lone surrogates, which cannot be stored."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _redirected(request: Request, response: Response) -> Request:
+    url = parse_url(response.headers["location"], request.url)
+    becomes_get = request.method != "HEAD" if response.status == 303 else request.method == "POST"
+    if response.status in (307, 308) or not becomes_get:
+        return replace(request, url=url)
+    if response.status == 301:
+        # Browsers go on with a GET, which would report success although the data never arrived.
+        moved = Request(request.method, url)
+        raise BlockError(f"{request} has moved. Change the URL, to send {moved}.", field="url")
+    headers = {k: v for k, v in request.headers.items() if not k.lower().startswith("content-")}
+    return Request("GET", url, headers)
+
+
+def _retry_after(response: Response) -> float | None:
+    text = response.headers.get("retry-after", "").strip()
+    try:
+        seconds = float(text) if text[:1].isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+    except ValueError:
+        return None
+    return min(max(seconds, 0), 1e9)

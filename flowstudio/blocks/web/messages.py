@@ -1,0 +1,99 @@
+"""A request as it will be sent, and a response as it arrived."""
+
+import contextlib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from yarl import URL
+
+from flowstudio.blocks.connection_kinds import HEADER_NAME, origin_of
+from flowstudio.blocks.limits import MAX_DEPTH
+from flowstudio.blocks.text import decode_text, shorten
+from flowstudio.engine.host import BlockError
+from flowstudio.graph.json_text import UnreadableError, load_json
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+def parse_url(text: str, base: URL | None = None) -> URL:
+    try:
+        url = base.join(URL(text)) if base else URL(text.strip())
+        origin_of(str(url))
+    except ValueError:
+        shown = shorten(text.partition("?")[0].rpartition("@")[2][:20])
+        raise BlockError(
+            f"“{shown}…” is not a web address, such as https://example.com/orders.", field="url"
+        ) from None
+    return url.with_fragment(None)
+
+
+def check_header(name: str, value: str) -> None:
+    if not HEADER_NAME.fullmatch(name):
+        raise BlockError(f"{shorten(name)!r} cannot be the name of a header.", field="headers")
+    if _CONTROL_CHARACTER.search(value):
+        raise BlockError(
+            f"The header {name} holds a line break or a control character, so nothing was sent.",
+            field="headers",
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: URL
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+
+    @property
+    def origin(self) -> str:
+        return origin_of(str(self.url))
+
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers.items() if key.lower() == name.lower()), None)
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.origin}{self.url.raw_path}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    request: Request  # the last one after redirects, without its connections' secrets
+    status: int
+    reason: str
+    headers: dict[str, str]  # by lower-case name
+    media_type: str
+    charset: str | None
+    next_link: str
+    data: bytes
+
+    def text(self) -> str:
+        if self.charset:
+            with contextlib.suppress(LookupError):
+                return self.data.decode(self.charset, "replace").removeprefix("\ufeff")
+        with contextlib.suppress(BlockError):
+            if "\0" not in (text := decode_text(self.data)):
+                return text
+        raise BlockError(
+            f"{self.request} answered with {self.media_type}, which is not text. Save it as a file.",
+            field="response",
+        )
+
+    def json(self) -> Any:
+        try:
+            return load_json(self.text() if self.charset else self.data, MAX_DEPTH) if self.data else None
+        except UnreadableError as error:
+            raise BlockError(
+                f"{self.request} answered with {self.media_type} that cannot be read as JSON. {error}",
+                field="response",
+            ) from None
+
+    def value(self) -> Any:
+        """JSON if the server says that it is, otherwise text."""
+        if re.search(r"[/+]json$", self.media_type):
+            try:
+                return self.json()
+            except BlockError:
+                if self.status < 400:
+                    raise
+        return self.text()

@@ -1,0 +1,111 @@
+"""Replaces secrets, however a server spells them, in values that are about to be kept."""
+
+import base64
+import html
+import json
+import marshal
+import re
+import threading
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from flowstudio.blocks.web.headers import HIDDEN, hide_secret_headers
+
+# Shorter secrets occur by chance, and masking them would garble ordinary data.
+MIN_LENGTH = 4
+# Shorter ones are masked only as a whole word, for the same reason.
+MIN_LENGTH_WITHIN_WORDS = 8
+
+
+def _base64_cores(data: bytes) -> Iterator[str]:
+    """The characters that depend on `data` alone, wherever it starts in a longer encoded text."""
+    for shift, skip in enumerate((0, 2, 3)):
+        core = base64.b64encode(bytes(shift) + data).decode()[skip : (shift + len(data)) * 4 // 3]
+        yield core
+        yield core.translate(str.maketrans("+/", "-_"))
+        yield quote(core, safe="")
+
+
+def spellings(secret: str) -> set[str]:
+    as_json = json.dumps(secret)[1:-1]
+    in_urls = {quote(secret, safe=safe) for safe in ("", "/", "/:", "/?:@!$'()*,", "!'()*")}
+    in_urls |= {form.replace("%20", "+") for form in in_urls}
+    encoded = {
+        base64.b64encode(secret.encode()).decode(),
+        *_base64_cores(secret.encode()),
+        *_base64_cores(quote_plus(secret).encode()),
+    }
+    return {
+        secret,
+        as_json,
+        as_json.replace("/", "\\/"),
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        repr(secret)[1:-1],
+        html.escape(secret),
+        html.escape(secret, quote=False),
+        *in_urls,
+        *(re.sub("%..", lambda found: found[0].lower(), form) for form in in_urls),
+        *(form for form in encoded if len(form) >= MIN_LENGTH_WITHIN_WORDS),
+    }
+
+
+class Masker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._secrets: set[str] = set()
+        self._forms: dict[bytes, str] = {}
+        self._numbers: frozenset[int] = frozenset()
+
+    def hide(self, secret: str) -> None:
+        if len(secret) < MIN_LENGTH or secret in self._secrets:
+            return
+        with self._lock:
+            self._forms = {**self._forms, **{form.encode(): form for form in spellings(secret)}}
+            if secret.isdecimal() and MIN_LENGTH_WITHIN_WORDS <= len(secret) < 100:
+                self._numbers |= {int(secret)}
+            self._secrets.add(secret)
+
+    def mask(self, value: Any) -> Any:
+        """Never changes `value`. Auth and cookie headers under its `headers` are always masked."""
+        if type(value) is dict and type(value.get("headers")) is dict:
+            value = {**value, "headers": hide_secret_headers(value["headers"])}
+        if not (forms := self._forms):
+            return value
+        try:
+            # One pass in C, in which every string appears as UTF-8, spares most values a walk in Python.
+            flat = marshal.dumps(value)
+            found = [form for data, form in forms.items() if data in flat]
+        except ValueError:
+            found = list(forms.values())
+        if not (found or self._numbers):
+            return value
+        return _replace(value, _pattern(found), self._numbers, {})
+
+
+def _pattern(forms: list[str]) -> re.Pattern[str]:
+    alternatives = (
+        re.escape(form)
+        if len(form) >= MIN_LENGTH_WITHIN_WORDS
+        else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
+        for form in sorted(forms, key=len, reverse=True)
+    )
+    # The mark itself comes first, so that masking twice changes nothing.
+    return re.compile("|".join((re.escape(HIDDEN), *alternatives)))
+
+
+def _replace(value: Any, pattern: re.Pattern[str], numbers: frozenset[int], done: dict[int, Any]) -> Any:
+    if isinstance(value, str):
+        return pattern.sub(HIDDEN, value)
+    if not isinstance(value, dict | list | tuple):
+        return HIDDEN if type(value) is int and value in numbers else value
+    if id(value) not in done:
+        done[id(value)] = (
+            {
+                _replace(k, pattern, numbers, done): _replace(v, pattern, numbers, done)
+                for k, v in value.items()
+            }
+            if isinstance(value, dict)
+            else [_replace(item, pattern, numbers, done) for item in value]
+        )
+    return done[id(value)]
