@@ -1,5 +1,6 @@
 """Starts the window. Qt is imported late, so that a machine that cannot load it gets advice, not a crash."""
 
+import gc
 import logging
 import logging.handlers
 import os
@@ -20,6 +21,7 @@ _DEBIAN_PACKAGES = (
 
 
 def run_app(files: Sequence[str | Path] = ()) -> int:
+    gc.disable()  # starting makes many objects and next to no garbage; lifecycle turns it on again
     try:
         from flowstudio.ui.lifecycle import create_application, run_window
     except ImportError as error:

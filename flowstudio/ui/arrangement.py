@@ -61,14 +61,27 @@ class Arrangement:
             window.bottom.show_page(page)
 
     def remember(self) -> None:
+        self._note_state()
+        self._window.session.write()
+
+    def remember_tabs(self) -> None:
+        """As they change, so that they are there after a crash too."""
+        window = self._window
+        if window.library.available and self._stored_tabs() != window.session.get("tabs", list[str]()):
+            self._note_state()
+            window.library.write(lambda _: window.session.write())
+
+    def _stored_tabs(self) -> list[str]:
+        return [tab.flow_id for tab in self._window.tabs if tab.flow_id and not tab.read_only]
+
+    def _note_state(self) -> None:
         window, session = self._window, self._window.session
         session.set("geometry", bytes(window.saveGeometry().toHex().data()).decode())
         if window.library.available:
-            session.set("tabs", [tab.flow_id for tab in window.tabs if tab.flow_id and not tab.read_only])
+            session.set("tabs", self._stored_tabs())
             session.set("currentTab", window.tabs.current and window.tabs.current.flow_id)
         session.set("sidebar", window.sidebar.open_page)
         session.set("panel", window.bottom.open_page)
-        session.write()
 
     def _keep_inspector(self, workspace: Workspace) -> None:
         self._keep(workspace.splitter, 1, "inspectorWidth")

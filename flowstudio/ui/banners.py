@@ -4,12 +4,12 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QPushButton
 
-from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.issues import Issue
 from flowstudio.graph.nesting import node_at
+from flowstudio.graph.outlets import title_of
 from flowstudio.ui.document import Document
 from flowstudio.ui.icons import icon
-from flowstudio.ui.rows import Row, RowList
+from flowstudio.ui.rows import Row, RowList, RowsOf
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
     ElidedLabel,
@@ -57,12 +57,10 @@ class BannerStrip(QFrame):
         self.setLayout(column(head, self.list, gap=0))
         document.changed.connect(self.refresh)
         document.selection_changed.connect(self._show_most_relevant)
-        self._take(document.issues)
+        self.refresh()
 
     def refresh(self) -> None:
-        issues = self._document.issues
-        if len(issues) != len(self._issues) or issues:
-            self._take(issues)
+        self._take(self._document.issues)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.shown is not None and event.button() == Qt.MouseButton.LeftButton:
@@ -71,14 +69,13 @@ class BannerStrip(QFrame):
     def _take(self, issues: list[Issue]) -> None:
         errors = [issue for issue in issues if issue.level == "error"]
         warnings = [issue for issue in issues if issue.level != "error"]
-        before, self._issues = self._issues, errors + warnings
+        self._issues = errors + warnings
         counts = [
             counted(len(kind), noun) for kind, noun in ((errors, "error"), (warnings, "warning")) if kind
         ]
         self.toggle.setText(", ".join(counts))
         self.toggle.setVisible(bool(issues))
-        if not (self.toggle.isChecked() and before == self._issues):
-            self._fill_list()
+        self._fill_list()
         self._show_most_relevant()
 
     def _fill_list(self) -> None:
@@ -86,19 +83,18 @@ class BannerStrip(QFrame):
         self.list.setVisible(unfolded)
         self.toggle.setIcon(self._chevrons[unfolded])
         if unfolded:
-            self.list.set_rows([self._row(issue) for issue in self._issues])
+            self.list.update_rows(RowsOf(self._issues, self._row))
             self.list.setFixedHeight(min(len(self._issues), _ROWS_IN_VIEW) * _ROW_HEIGHT + SPACE)
 
     def _row(self, issue: Issue) -> Row:
-        tag = "has a fix" if issue.fixes else ""
-        return Row(issue, issue.message, self._place(issue), _ICONS[issue.level], issue.level, tag=tag)
+        icon_name = _ICONS[issue.level]
+        return Row(issue, issue.message, self._place(issue), icon_name, issue.level, tip=issue.message)
 
     def _place(self, issue: Issue) -> str:
         node = node_at(self._document.root, issue.node_id) if issue.node_id else None
         if node is None:
             return ""
-        block = CATALOG.get(node.type)
-        title = node.config.label or (block.title if block else node.type)
+        title = title_of(node)
         return "" if title in issue.message else title
 
     def _show_most_relevant(self) -> None:
@@ -147,5 +143,4 @@ class BannerStrip(QFrame):
     def _reveal(self, issue: Issue) -> None:
         if issue.node_id:
             self._document.reveal(issue.node_id)
-        # The list is kept while the issues read the same, but their fixes are those of the latest graph.
-        self._show(next((each for each in self._issues if each == issue), None))
+        self._show(issue)

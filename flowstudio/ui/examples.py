@@ -34,7 +34,7 @@ def list_examples() -> list[Example]:
 
 def _describe(path: Path) -> Example:
     nodes = load_json(path.read_bytes()).get("nodes", [])
-    note = next((node.get("config", {}) for node in nodes if node.get("type") == "note"), {})
+    note: dict[str, str] = next((node.get("config", {}) for node in nodes if node.get("type") == "note"), {})
     title = note.get("label") or path.parent.name.lstrip("0123456789-_").replace("-", " ").capitalize()
     return Example(title, note.get("text", "").partition("\n\n")[0], path.parent)
 

@@ -17,10 +17,10 @@ _log = logging.getLogger(__name__)
 
 
 class Library(QObject):
-    changed = Signal(object)  # a set of topics, such as "flows", from this process or another
-    failed = Signal(object)  # a StoreError that the caller did not handle
-    _heard = Signal(object)
-    _finished = Signal(object)
+    changed: "Signal[Any]" = Signal(object)  # a set of topics, such as "flows", from this process or another
+    failed: "Signal[Any]" = Signal(object)  # a StoreError that the caller did not handle
+    _heard: "Signal[Any]" = Signal(object)
+    _finished: "Signal[Any]" = Signal(object)
 
     def __init__(self, service: Service | StoreError, parent: QObject) -> None:
         super().__init__(parent)

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import signal
 import socket
@@ -43,6 +44,10 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
     qInstallMessageHandler(listen)
     app = QApplication(["flowstudio"])
     qInstallMessageHandler(lambda kind, context, message: logging.getLogger("qt").warning("%s", message))
+    # By default the collector walks the whole heap in the middle of opening a large flow, for some 60 ms.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    gc.enable()
     app.setApplicationName("Flow Studio")
     app.setDesktopFileName("flowstudio")
     app.setWindowIcon(QIcon(str(RESOURCES / "flowstudio.svg")))

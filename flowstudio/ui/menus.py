@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from flowstudio.ui import icons
-from flowstudio.ui.widgets import Callback, plain_tooltip
+from flowstudio.ui.widgets import Callback, finish_typing, plain_tooltip
 
 Shortcut = str | QKeySequence.StandardKey
 
@@ -50,6 +50,7 @@ class Menus:
             action.setIcon(icons.icon(icon, icon_color))
             action.setIconVisibleInMenu(False)
         action.setToolTip(plain_tooltip(f"{action.iconText()}   {shortcut_text(action)}".strip()))
+        action.triggered.connect(lambda: finish_typing(self._window))
         action.triggered.connect(lambda: run())
         self[menu].addAction(action)
         return action

@@ -96,7 +96,10 @@ class Opener:
         }
         if len(tabs) > 1:
             for workspace in tabs.values():
-                workspace.siblings = {name: each.document for name, each in tabs.items()}
+                workspace.siblings = tabs
+        if left := [key for key, value in (opened.document or {}).items() if key != "flows" and value]:
+            text = f"Only the file's flows are opened and saved. These stay in the file: {', '.join(left)}."
+            self._window.toast(text, tone="warning")
         return tabs[opened.main]
 
     def example(self, example: Example) -> None:

@@ -1,5 +1,7 @@
 """The searchable list of blocks."""
 
+from typing import Any
+
 from PySide6.QtCore import QMimeData, QPoint, Qt, Signal
 from PySide6.QtGui import QDrag
 from PySide6.QtWidgets import QWidget
@@ -29,7 +31,7 @@ class _BlockList(RowList):
 
 
 class Palette(QWidget):
-    block_chosen = Signal(object)  # its type
+    block_chosen: "Signal[Any]" = Signal(object)  # its type
 
     def __init__(self) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import (
     QAbstractListModel,
@@ -32,6 +32,7 @@ from flowstudio.ui.icons import icon, icon_pixmap
 from flowstudio.ui.theme import SPACE, theme, ui_font
 from flowstudio.ui.widgets import Callback, action_button, plain_tooltip
 
+T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -52,10 +53,24 @@ class Row:
     heading: bool = False
 
 
+class RowsOf(Sequence[Row], Generic[T]):
+    """Rows made only when they are looked at, for a long list that changes often."""
+
+    def __init__(self, items: Sequence[T], make: Callable[[T], Row]) -> None:
+        self._items = items
+        self._make = make
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._make(self._items[number])
+
+
 class RowModel(QAbstractListModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.rows: list[Row] = []
+        self.rows: Sequence[Row] = []
         self.more: Callable[[], Sequence[Row]] | None = None
 
     def rowCount(self, parent: Index = _TOP) -> int:
@@ -85,12 +100,12 @@ class RowModel(QAbstractListModel):
             self.more = None
             return
         self.beginInsertRows(_TOP, len(self.rows), len(self.rows) + len(rows) - 1)
-        self.rows.extend(rows)
+        self.rows = [*self.rows, *rows]
         self.endInsertRows()
 
 
 class RowList(QListView):
-    chosen = Signal(object)  # the key of the row that got a double-click or Enter
+    chosen: "Signal[Any]" = Signal(object)  # the key of the row that got a double-click or Enter
 
     def __init__(self, name: str, *, height: int = 11 * SPACE, headings: bool = False) -> None:
         super().__init__()
@@ -105,7 +120,7 @@ class RowList(QListView):
         self.doubleClicked.connect(self._choose)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> Sequence[Row]:
         return self._model.rows
 
     @property
@@ -115,8 +130,18 @@ class RowList(QListView):
     def set_rows(self, rows: Sequence[Row], more: Callable[[], Sequence[Row]] | None = None) -> None:
         """`more` gives the next page when the end scrolls into view, or nothing when there is none."""
         self._model.beginResetModel()
-        self._model.rows, self._model.more = list(rows), more
+        self._model.rows, self._model.more = rows, more
         self._model.endResetModel()
+
+    def update_rows(self, rows: Sequence[Row]) -> None:
+        """`set_rows` that keeps the scroll position."""
+        if len(rows) == len(self.rows):
+            self._model.rows = rows
+            self.viewport().update()
+        else:
+            position = self.verticalScrollBar().value()
+            self.set_rows(rows)
+            self.verticalScrollBar().setValue(position)
 
     def select_key(self, key: Any) -> None:
         self._select(lambda row: row.key == key)

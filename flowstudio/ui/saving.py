@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from flowstudio.graph.json_text import UnreadableError
-from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.models import FlowGraph, SubflowNode
+from flowstudio.graph.nesting import all_nodes
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore, Saved
 from flowstudio.ui.comparison import compare
@@ -35,6 +36,8 @@ class Saver:
             self._waiting[tab].append(lambda: self.save(tab, then, name=name))
         elif isinstance(tab, RepairTab):
             self._save_repaired(tab, then)
+        elif isinstance(tab, Workspace) and tab.siblings:
+            self._save_with_siblings(tab, then)
         elif isinstance(tab, Workspace) and (tab.flow_id is None or tab.unsaved):
             self._write(tab, tab.document.root, name, then)
         elif then is not None:
@@ -104,9 +107,10 @@ class Saver:
         def done(outcome: tuple[FlowRow, Saved]) -> None:
             flow, saved = outcome
             waiting = self._waiting.pop(tab)
+            tab.flow_id, tab.name, tab.revision = flow.id, flow.name, saved.revision
             if tab.is_open:
-                tab.flow_id, tab.name, tab.revision = flow.id, flow.name, saved.revision
                 if isinstance(tab, Workspace):
+                    tab.siblings = {}
                     tab.document.mark_saved(graph)
                 tab.state_changed.emit()
                 tab.saved.emit()
@@ -129,6 +133,24 @@ class Saver:
         self._waiting[tab] = []
         self._window.library.write(work, done, failed)
 
+    def _save_with_siblings(self, tab: Workspace, then: Callback | None) -> None:
+        """The flows of one file call each other by name, so they enter the library together."""
+        called = {
+            node.config.flow
+            for graph in tab.sibling_flows.values()
+            for _, node in all_nodes(graph)
+            if isinstance(node, SubflowNode)
+        }
+        unstored = {name: each for name, each in tab.siblings.items() if each.flow_id is None}
+        saved: list[FlowRow] = self._window.library.read(lambda flows: flows.list(), [])
+        if taken := sorted(called & unstored.keys() & {flow.name for flow in saved}):
+            text = f"Not saved: this file calls its own “{taken[0]}”, and a saved flow has that name too."
+            self._window.toast(f"{text} Rename the saved one first.", tone="error")
+            return
+        for each in sorted({tab, *unstored.values()}, key=lambda each: each is tab):
+            if not self.is_saving(each):
+                self._write(each, each.document.root, "", then if each is tab else None)
+
     def _tell_of_conflict(self, flow: FlowRow, saved: Saved) -> None:
         if (other := saved.conflict) is not None:
             self._window.notices.post(
@@ -146,15 +168,25 @@ class Saver:
             self._window.toast(f"The flow still cannot be read. {tab.error}", tone="warning")
             return
 
+        if len(opened.flows) > 1 and tab.flow_id is None:
+            main = self._window.opener.opened(opened, tab.file)
+            main.document.mark_saved(FlowGraph())  # the repair is in no file, so it counts as unsaved
+            self._window.tabs.show(main)
+            self.save(main, lambda: self._replace(tab, then))
+            return
+
         def reopen() -> None:
-            for name, graph in opened.flows.items():
-                if name != opened.main:
-                    self._window.add_workspace(graph, name, file=tab.file)
             self._reopen(tab)
             if then is not None:
                 then()
 
         self._write(tab, opened.flows[opened.main], "", reopen)
+
+    def _replace(self, repaired: Tab, then: Callback | None) -> None:
+        if repaired.is_open:
+            self._window.tabs.remove(repaired)
+        if then is not None:
+            then()
 
     def _reopen(self, tab: Tab) -> None:
         flow_id, tab.flow_id = tab.flow_id, None

@@ -37,4 +37,4 @@ class Session:
     def write(self) -> None:
         # A layout that is not remembered is no reason to trouble the user.
         with contextlib.suppress(OSError):
-            write_atomically(self._path, json.dumps(self._values, indent=2))
+            write_atomically(self._path, json.dumps(dict(self._values), indent=2))

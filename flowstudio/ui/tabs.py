@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent
@@ -45,7 +46,7 @@ class Tab(QWidget):
 
 class Tabs(QObject):
     current_changed = Signal()
-    close_requested = Signal(object)
+    close_requested: "Signal[Any]" = Signal(object)
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -57,6 +58,7 @@ class Tabs(QObject):
         self.bar.setAccessibleName("Open flows")
         self.bar.setElideMode(Qt.TextElideMode.ElideNone)
         self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.bar.setSelectionBehaviorOnRemove(QTabBar.SelectionBehavior.SelectPreviousTab)
         self.bar.installEventFilter(self)
         self.bar.tabMoved.connect(lambda old, new: self._tabs.insert(new, self._tabs.pop(old)))
         self.bar.currentChanged.connect(self._follow_bar)
@@ -110,7 +112,7 @@ class Tabs(QObject):
             index = self._tabs.index(tab)
             name = self.bar.fontMetrics().elidedText(tab.name, Qt.TextElideMode.ElideMiddle, 170)
             self.bar.setTabText(index, plain_caption(f"{name} •" if tab.unsaved else name))
-            for side in QTabBar.ButtonPosition:
+            for side in (QTabBar.ButtonPosition.LeftSide, QTabBar.ButtonPosition.RightSide):
                 if close := self.bar.tabButton(index, side):
                     close.setAccessibleName(f"Close {tab.name}")
             self.bar.setTabToolTip(index, plain_tooltip(str(tab.file or tab.name)))

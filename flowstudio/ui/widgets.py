@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QToolButton,
@@ -85,7 +86,18 @@ def search_field(placeholder: str) -> QLineEdit:
     field.setPlaceholderText(placeholder)
     field.setAccessibleName(placeholder)
     field.addAction(icon("search", "text_faint"), QLineEdit.ActionPosition.LeadingPosition)
+    for picture in field.findChildren(QToolButton):
+        picture.setAccessibleName("Search")
     return field
+
+
+def finish_typing(within: QWidget) -> None:
+    """Some fields take effect when they lose the focus, which a shortcut or a toolbar button leaves alone."""
+    field = within.focusWidget()
+    if isinstance(field, QLineEdit | QPlainTextEdit) and field.hasFocus():
+        field.clearFocus()
+        if field.isVisible():
+            field.setFocus()
 
 
 def restyle(widget: QWidget, name: str, value: object) -> None:

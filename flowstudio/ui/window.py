@@ -1,7 +1,7 @@
 """The main window. Its public methods and signals are what features plug into."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,15 +34,19 @@ from flowstudio.ui.saving import Saver
 from flowstudio.ui.session import Session
 from flowstudio.ui.tabs import Tab, Tabs
 from flowstudio.ui.toolbar import Toolbar
-from flowstudio.ui.widgets import Callback
+from flowstudio.ui.widgets import Callback, finish_typing
 from flowstudio.ui.workspace import Workspace
 
 
 class MainWindow(QMainWindow):
     """Given the error that kept the store from opening, it still edits, opens files and exports."""
 
-    workspace_opened = Signal(object)  # a Workspace, once, when its canvas and inspector have been built
-    current_changed = Signal(object)  # the Workspace in front, or None for a tab that is not one
+    workspace_opened: "Signal[Any]" = Signal(
+        object
+    )  # a Workspace, once, when its canvas and inspector have been built
+    current_changed: "Signal[Any]" = Signal(
+        object
+    )  # the Workspace in front, or None for a tab that is not one
     state_changed = Signal()  # another tab is in front, or its name, revision or `unsaved` changed
     retry_requested = Signal()  # the user asks to open the store again
     ended = Signal()
@@ -89,6 +93,7 @@ class MainWindow(QMainWindow):
             self.opener.welcome()
         elif self.tabs.current is None:
             self._arrangement.show_last_tab()
+        self.state_changed.connect(self._arrangement.remember_tabs)
 
     @property
     def service(self) -> Service:
@@ -134,6 +139,8 @@ class MainWindow(QMainWindow):
         workspace = self.add_workspace(graph, name, flow_id=flow_id)
         workspace.read_only = workspace.document.read_only = True
         workspace.caption = caption
+        flow = self.library.read(lambda flows: flows.find(flow_id or ""), None)
+        workspace.trusted = flow is not None and flow.trusted
         self.tabs.show(workspace)
         return workspace
 
@@ -175,6 +182,7 @@ class MainWindow(QMainWindow):
             if not len(self.tabs):
                 self.opener.welcome()
 
+        finish_typing(self)
         self.saver.close([tab], remove)
 
     def use_store(self, service: Service | StoreError) -> None:
@@ -210,11 +218,12 @@ class MainWindow(QMainWindow):
     def end_keeping_drafts(self) -> None:
         """Ends at once. Unsaved work is offered back at the next launch."""
         if not self.has_ended:
+            finish_typing(self)
             self.has_ended = True
             self.drafts.flush()
+            self.library.close()
             self._arrangement.remember()
             self.hide()
-            self.library.close()
             self.ended.emit()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -240,6 +249,7 @@ class MainWindow(QMainWindow):
         if guards_passed < len(self._close_guards):
             self._close_guards[guards_passed](lambda: self._ask_to_end(guards_passed + 1))
             return
+        finish_typing(self)
         if self.isHidden() and any(tab.unsaved for tab in self.tabs):
             self.show()
         self.saver.close(list(self.tabs), self._end_dropping_drafts)
@@ -273,14 +283,17 @@ class MainWindow(QMainWindow):
         return list(dict.fromkeys([*workspace.siblings, *saved]))
 
     def _validate(self, workspace: Workspace, graph: FlowGraph) -> list[Issue]:
-        if self._known is None:
-            self._known = self.library.read(lambda _: self.service.known(), Known())
-        known = replace(self._known, flows=None) if workspace.siblings else self._known
+        known = self._known = self._known or self._read_known()
+        if workspace.siblings and isinstance(known.flows, Iterable):
+            known = replace(known, flows=frozenset((*known.flows, *workspace.siblings)))
         return validate_graph(graph, known)
 
+    def _read_known(self) -> Known:
+        return self.library.read(lambda _: self.service.known(), Known())
+
     def _revalidate(self, topics: set[str]) -> None:
-        if topics & {"flows", "connections"}:
-            self._known = None
+        if topics & {"flows", "connections"} and (known := self._read_known()) != self._known:
+            self._known = known
             for workspace in self.workspaces:
                 workspace.document.revalidate()
 

@@ -3,20 +3,24 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from flowstudio.graph.models import FlowGraph
 from flowstudio.ui.banners import BannerStrip
 from flowstudio.ui.canvas.view import CanvasView
 from flowstudio.ui.document import Document
-from flowstudio.ui.inspector.inspector import Inspector, InspectorSources
 from flowstudio.ui.library import Library
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import column
+
+if TYPE_CHECKING:
+    from flowstudio.ui.inspector.inspector import Inspector
+
+_AFTER_FIRST_FRAME_MS = 30
 
 
 class Workspace(Tab):
@@ -25,9 +29,9 @@ class Workspace(Tab):
     built = Signal()
 
     canvas: CanvasView
-    inspector: Inspector
     banners: BannerStrip
     splitter: QSplitter
+    _beside: QStackedWidget
 
     def __init__(
         self,
@@ -44,7 +48,7 @@ class Workspace(Tab):
         self.document = Document(graph, self)
         self.is_built = False
         self.exportable = True  # a comparison shows two graphs merged, which is no flow of its own
-        self.siblings: dict[str, Document] = {}  # the flows of the same file, which may call each other
+        self.siblings: dict[str, Workspace] = {}  # until saved, the flows of its file, which it may call
         self._library = library
         self._sources = sources
         self._side: QWidget | None = None
@@ -65,7 +69,19 @@ class Workspace(Tab):
 
     @property
     def sibling_flows(self) -> dict[str, FlowGraph]:
-        return {name: document.root for name, document in self.siblings.items()}
+        return {name: sibling.document.root for name, sibling in self.siblings.items()}
+
+    @functools.cached_property
+    def inspector(self) -> "Inspector":
+        from flowstudio.ui.inspector.inspector import Inspector, InspectorSources
+
+        sources: dict[str, Any] = {
+            name: functools.partial(give, self) for name, give in self._sources.items()
+        }
+        inspector = Inspector(self.document, self, InspectorSources(**sources))
+        self._beside.addWidget(inspector)
+        self._beside.setObjectName("")
+        return inspector
 
     def draft(self) -> FlowGraph:
         return self.document.root
@@ -83,20 +99,21 @@ class Workspace(Tab):
         self._side = widget
         if widget is not None:
             self._beside.addWidget(widget)
-        self._beside.setCurrentWidget(widget or self.inspector)
+        self._fill_beside()
+
+    def _fill_beside(self) -> None:
+        self._beside.setCurrentWidget(self._side or self.inspector)
 
     def _build(self) -> None:
         self.is_built = True
-        sources: dict[str, Any] = {
-            name: functools.partial(give, self) for name, give in self._sources.items()
-        }
         self.banners = BannerStrip(self.document)
         self.canvas = CanvasView(self.document, self)
-        self.inspector = Inspector(self.document, self, InspectorSources(**sources))
-        self.canvas.node_activated.connect(lambda: self._beside.currentWidget().setFocus())
         self._beside = QStackedWidget()
+        self._beside.setObjectName("inspector")  # until the inspector is built inside it
         self._beside.setMinimumWidth(75 * SPACE)
-        self._beside.addWidget(self.inspector)
+        self.canvas.node_activated.connect(lambda _: (self._side or self.inspector).setFocus())
+        self.document.selection_changed.connect(self._fill_beside)
+        QTimer.singleShot(_AFTER_FIRST_FRAME_MS, self, self._fill_beside)
         drawing = QWidget()
         drawing.setLayout(column(self.banners, self.canvas, gap=0))
         self.splitter = QSplitter(handleWidth=1, childrenCollapsible=False)

@@ -74,6 +74,33 @@ def test_each_flow_of_a_document_gets_a_tab_and_they_know_each_other(window, tmp
     assert set(window.current.sibling_flows) == {"helper", "top"}
 
 
+def test_the_flows_of_a_document_are_saved_together_and_never_call_a_namesake(qtbot, window, tmp_path):
+    flows = window.service.flows
+    namesake = flows.create("helper", read_graph(chain("another flow")))
+    document = {
+        "flows": {"helper": CONFIG, "top": {"nodes": [{"subflow": "helper"}]}},
+        "hooks": {"a": ["top"]},
+    }
+    top = window.open_file(write_json(tmp_path / "all.json", document))
+    assert "stay in the file: hooks" in toasts(window)
+    trigger(window, "save")
+    assert "Rename the saved one" in toasts(window)
+    flows.rename(namesake, "old helper")
+    save(qtbot, window)
+    assert [flow.name for flow in flows.list()] == ["helper", "old helper", "top"]
+    assert top.document.issues == []
+
+
+def test_a_repaired_document_keeps_all_of_its_flows(qtbot, window, tmp_path):
+    path = tmp_path / "all.json"
+    path.write_text(json.dumps({"flows": {"one": CONFIG, "two": CONFIG}})[:-1])
+    repair = window.open_file(path)
+    type_at_end(repair.editor, "}")
+    with qtbot.waitSignal(repair.closed):
+        trigger(window, "save")
+    assert [flow.name for flow in window.service.flows.list()] == ["one", "two"]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -77,6 +77,18 @@ def test_undo_in_an_untouched_field_loses_nothing(qtbot, window):
     assert field.text() == message_of(tab.document.root) == "{{ input.name }}"
 
 
+def test_saving_takes_in_a_field_that_still_has_the_focus(qtbot, window):
+    tab = open_saved(window, chain("a"))
+    tab.document.select(["log0"])
+    field = tab.inspector.findChild(QWidget, "output_key")
+    field.setFocus()
+    field.selectAll()
+    qtbot.keyClicks(field, "typed")
+    save(qtbot, window)
+    assert window.service.flows.load(tab.flow_id).nodes[1].config.output_key == "typed"
+    assert field.hasFocus()
+
+
 def test_what_the_badge_ignores_the_save_gate_ignores(qtbot, window):
     tab = open_saved(window, chain("a"))
     tab.document.edit("Move", lambda graph: edits.move_nodes(graph, {"log0": (300.2, 0)}))

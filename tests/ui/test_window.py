@@ -28,7 +28,7 @@ def types_in(window):
 
 
 def test_a_first_launch_has_a_canvas_a_palette_and_the_examples_and_stores_nothing(window, service):
-    for name in ("canvas", "palette", "welcome"):
+    for name in ("canvas", "palette", "inspector", "welcome"):
         assert window.findChild(QWidget, name).isVisible()
     offered = [card.accessibleName() for card in window.findChildren(QWidget, "exampleCard")]
     assert offered == [example.title for example in list_examples()]
@@ -93,7 +93,7 @@ def test_object_names_lead_to_the_current_tab(window):
     for tab in (tabs[1], tabs[0], tabs[2], tabs[1]):
         window.tabs.show(tab)
         for name in ("canvas", "inspector", "banners"):
-            assert window.findChild(QWidget, name) is getattr(tab, name)
+            assert getattr(tab, name) is window.findChild(QWidget, name)
         assert window.findChild(QAction, "zoomToFit") in tab.canvas.commands()
 
 
