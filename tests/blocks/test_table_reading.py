@@ -36,6 +36,8 @@ AS_SAVED = {
     "spaced thousands": GERMAN.replace("1.234", "1\u00a0234").replace("-7,00", "7,00-"),
     "american dates": CLEAN.replace("2026-01-31", "1/31/2026").replace("2026-02-03", "2/3/2026"),
     "named months": CLEAN.replace("2026-01-31", "31 Jan 2026").replace("2026-02-03", '"February 3, 2026"'),
+    "pages": f"Statement\n{HEADER}{FIRST}Page 2 of 2\nStatement\n{HEADER}{SECOND}",
+    "joined files": f"\ufeff{HEADER}{FIRST}\ufeff{HEADER}{SECOND}",
     "units": f"{HEADER},,,(EUR)\n{FIRST}{SECOND}",
     "copied from a chat": f"```csv\n{CLEAN}```\n",
     "full-width digits": CLEAN.replace("1234.56", "１２３４．５６"),
@@ -117,6 +119,15 @@ async def test_other_values_settle_an_ambiguous_one(column, read):
     [
         ("", []),
         ("a,b\n", []),
+        ("name\nSmith, John\nDoe, Jane\n", [{"name": "Smith, John"}, {"name": "Doe, Jane"}]),
+        ("Report, May\n\na,b\nx,1\n", [{"a": "x", "b": 1}]),
+        ("Account;123\na;b\nx;1\n", [{"a": "x", "b": 1}]),
+        ("Title\n\namount\n1\n", [{"amount": 1}]),
+        ("a,b\nx,n/a\ny,1\n", [{"a": "x", "b": "n/a"}, {"a": "y", "b": "1"}]),
+        (
+            "a,b\nx,1\ny,\nz,n/a\nw,2\n",
+            [{"a": a, "b": b} for a, b in zip("xyzw", ["1", None, "n/a", "2"], strict=True)],
+        ),
         ("amount\n1,5\n2,25\n", [{"amount": 1.5}, {"amount": 2.25}]),
         ("mail\na@example.com\nb@example.com\n", [{"mail": "a@example.com"}, {"mail": "b@example.com"}]),
         ("a,a,\n1,2,3\n", [{"a": 1, "a 2": 2, "column 3": 3}]),
@@ -137,7 +148,9 @@ async def test_totals_and_remarks_below_a_table_are_not_rows(read):
     assert len((await read("vendor,amount\nShell,5\nAral,6\nTotal,7\n"))["rows"]) == 3
 
 
-async def test_a_table_may_have_no_header(read):
+async def test_a_first_row_of_data_is_not_taken_for_a_header(read):
+    with pytest.raises(BlockError, match="Line 1 looks like data"):
+        await read(FIRST + SECOND)
     assert (await read("1,x\n", header_line=0))["rows"] == [{"column 1": 1, "column 2": "x"}]
 
 

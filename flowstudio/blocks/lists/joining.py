@@ -19,16 +19,18 @@ Item = dict[str, Any]
 
 
 class JoinConfig(ItemsConfig):
-    key: Annotated[str, Mark.ESSENTIAL] = Field("", title="Its field", examples=["vendor_id"])
+    key: Annotated[str, Mark.ESSENTIAL] = Field("", title="Key in the list", examples=["vendor_id"])
     other: Annotated[Expression, Mark.ESSENTIAL] = Field(
         "", title="Other list", examples=["steps.vendors.rows"]
     )
-    other_key: str = Field("", title="Its field", description="Empty means the same name.", examples=["id"])
+    other_key: str = Field(
+        "", title="Key in the other list", description="Empty means the same name.", examples=["id"]
+    )
     unmatched: Literal["keep", "drop", "only", "fail"] = Field(
         "keep", title="Items with no match", description="Those that are kept get null in the new fields."
     )
     several: Literal["fail", "first", "all"] = Field(
-        "fail", title="Several matches", description="All repeats the item for each, so totals grow."
+        "fail", title="Several matches", description="With All, an item is repeated for each match."
     )
     ignore_case: bool = False
 
@@ -60,7 +62,7 @@ def _new_names(
     keywords=("lookup", "vlookup", "merge", "match", "combine"),
 )
 def join(config: JoinConfig, context: BlockContext) -> list[Item]:
-    """Adds to each item the fields of its match in another list. A second `name` becomes `name 2`."""
+    """Adds to each item the fields of its match in another list. A second “name” becomes “name 2”."""
     items, others = as_objects(config.items, "items"), as_objects(config.other, "other")
     other_keys = _keys(
         others, config.other_key.strip() or config.key, "other_key", config.ignore_case, context

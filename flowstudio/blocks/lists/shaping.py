@@ -45,7 +45,7 @@ def filter_items(config: FilterConfig, context: BlockContext) -> list[Any]:
 
 
 class NewField(Value):
-    name: str = Field("", title="Field", examples=["total"])
+    name: str = Field("", examples=["total"])
     value: ItemExpression = Field("", examples=["item.price * item.quantity"])
 
 

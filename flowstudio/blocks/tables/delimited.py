@@ -27,12 +27,16 @@ _SAMPLE_LINES = 60
 def _sniff(lines: list[str]) -> str:
     """The separator that gives the most lines of one width, or "" for a single column."""
     sample = [line[:4096] for line in lines[: _SAMPLE_LINES * 10] if line.strip()][:_SAMPLE_LINES]
+    # One column of values such as `Smith, John`, straight under its name.
+    is_prose = all(line.strip() for line in lines[:2]) and not re.search(r",(?! )", "".join(sample))
 
     def fit(separator: str) -> tuple[int, bool]:
         rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if row]
         widths = [len(row) for row in rows]
         wide = [row for row in rows if len(row) > 1]
         if not wide or (widths[0] == 1 and figures(tuple(wide[0])) == len(wide[0])):
+            return 0, False
+        if separator == "," and widths[0] == 1 and not any(figures(tuple(row)) for row in wide) and is_prose:
             return 0, False
         # Commas are also in amounts and in prose, so the others win a tie.
         return max(widths.count(width) for width in widths if width > 1), separator != ","
@@ -75,7 +79,7 @@ def _unguard(cell: str) -> str:
 
 def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     csv.field_size_limit(MAX_FILE_BYTES)
-    text = unfenced(text.rstrip("\x1a"))
+    text = unfenced(text.rstrip("\x1a")).replace("\n\ufeff", "\n")  # as files joined end to end have
     check_size(rows=max(text.count("\n"), text.count("\r")) - 1)
     lines = list(paced(io.StringIO(text, newline=None), context))
     if declared := _SEPARATOR_LINE.match(text):

@@ -10,6 +10,7 @@ from flowstudio.engine.host import BlockError
 
 _LINES_ABOVE_HEADER = 30
 _FIGURE = re.compile(r"[-+(]?[$€£]?[0-9][0-9.,:/' T-]*[$€£%)]?")
+_REMARK = re.compile(r"^#|:$")
 _UNIT = re.compile(r"[\[(].+[\])]|[$€£%]|EUR|USD|GBP|CHF|k?[gm]")
 
 # Trimmed text, "" when empty; a workbook also has numbers and booleans. A tuple, which unlike a list
@@ -57,32 +58,52 @@ def figures(cells: Cells) -> int:
     return sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in cells)
 
 
+def _is_title(upper: Row, lower: Row, below: list[Cells]) -> bool:
+    """Whether `lower` is a better header than `upper`, judging by the rows `below` both."""
+    title, cells = upper.cells, lower.cells
+    marked = lower.line > upper.line + 1 or figures(title) or _REMARK.search(str(title[0]))
+    if filled(cells) <= filled(title):
+        over_figures = below and not figures(cells) and all(map(figures, below))
+        return bool(filled(cells) == filled(title) and marked and over_figures)
+    if filled(title) == 1:
+        # A header over an unnamed index column has one name too, but it is in the last place.
+        if extent(title) == extent(cells) and figures(cells):
+            return False
+        return figures(cells) < filled(cells) and (not below or any(filled(row) > 1 for row in below))
+    if extent(cells) == extent(title) + 1 and not marked and not any(map(figures, below)):
+        return False  # more likely a header that lacks one name
+    return not figures(cells) and sum(extent(row) > extent(title) for row in below) * 2 > len(below)
+
+
 def find_header(rows: list[Row]) -> int:
-    """The first row, unless it is a title: wider labels follow, with rows as wide below them."""
+    """The first row that is not a title."""
     header = 0
     for index in range(1, min(len(rows), _LINES_ABOVE_HEADER)):
-        above, cells = rows[header].cells, rows[index].cells
-        below = [row.cells for row in rows[index + 1 : index + 50]]
-        if filled(cells) <= filled(above):
+        upper, lower = rows[header], rows[index]
+        # Once rows as full as the header have begun, only a wider one can still prove it a title.
+        under_way = any(filled(row.cells) >= filled(upper.cells) for row in rows[header + 1 : index])
+        if (
+            under_way
+            and filled(lower.cells) <= filled(upper.cells)
+            and not _REMARK.search(str(upper.cells[0]))
+        ):
             continue
-        if filled(above) == 1:
-            # A header over an unnamed index column has one name too, but it is in the last place.
-            names_last_column = extent(above) == extent(cells) > 1 and figures(cells)
-            wider_below = sum(filled(row) > 1 for row in below)
-            is_header = (
-                not names_last_column and figures(cells) < filled(cells) and (wider_below or not below)
-            )
-        else:
-            lacks_one_name = (
-                rows[index].line == rows[header].line + 1
-                and extent(cells) == extent(above) + 1
-                and not (figures(above) or str(above[0]).endswith(":") or any(map(figures, below)))
-            )
-            wider_below = sum(extent(row) > extent(above) for row in below)
-            is_header = not figures(cells) and not lacks_one_name and wider_below * 2 > len(below)
-        if is_header:
+        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]]):
             header = index
+    if rows[header + 1 :] and _is_data(rows[header].cells, rows[header + 1].cells):
+        raise BlockError(
+            f"Line {rows[header].line} looks like data, not like column names. "
+            "Set “Header line” to the header's line, or to 0 if there is none.",
+            field="header_line",
+        )
     return header
+
+
+def _is_data(cells: Cells, below: Cells) -> bool:
+    """Years, months and sizes do head columns, but not the first one; and amounts head none."""
+    begins_with_figure = figures(cells[:1]) and not re.fullmatch("(19|20)[0-9]{2}", str(cells[0]))
+    has_amount = any(re.fullmatch(r"-?[0-9.,]+[.,][0-9]{1,2}", str(cell)) for cell in cells)
+    return bool(figures(cells) == figures(below) and (begins_with_figure or has_amount))
 
 
 def is_units(cells: Cells, below: Cells) -> bool:

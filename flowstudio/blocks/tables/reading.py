@@ -1,5 +1,6 @@
 """The block that reads a table."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -32,6 +33,7 @@ from flowstudio.graph.fields import UNFILLED_IS_NONE, FilePath, Mark, Text
 from flowstudio.graph.values import Value
 
 FAMILY = "Tables"
+_PAGE_NUMBER = re.compile(r"(page|seite) \d+( ?(of|von|/) ?\d+)?", re.IGNORECASE)
 
 
 class ColumnRule(Value):
@@ -100,16 +102,20 @@ def _reject(row: Row, reason: str) -> Rejection:
     return Rejection(row.line, reason, _text(row))
 
 
-def _fitting(header: Cells, rows: list[Row], rejected: list[Rejection], context: BlockContext) -> list[Row]:
+def _fitting(grid: Grid, header: Cells, rows: list[Row], context: BlockContext) -> list[Row]:
     """The rows that fit under the header, padded to its width, without its repeats or units."""
     width, labels = len(header), header[: extent(header)]
+    titles = {_text(row) for row in grid.rows[: len(grid.rows) - len(rows)]}
     check_size(rows=len(rows), columns=width)
-    kept = []
+    kept: list[Row] = []
     for row in paced(rows, context):
         cells = row.cells
         if len(cells) > width and (count := extent(cells)) > width:
-            rejected.append(_reject(row, f"it has {count} cells, but the header has {width}"))
-        elif width < 2 or cells[0] != header[0] or cells[: extent(cells)] != labels:
+            grid.broken.append(_reject(row, f"it has {count} cells, but the header has {width}"))
+        elif width > 1 and cells[0] == header[0] and cells[: extent(cells)] == labels:
+            while kept and ((text := _text(kept[-1])) in titles or _PAGE_NUMBER.fullmatch(text)):
+                kept.pop()
+        else:
             kept.append(row if len(cells) == width else Row(row.line, (cells + ("",) * width)[:width]))
     return kept[1:] if len(kept) > 1 and is_units(kept[0].cells, kept[1].cells) else kept
 
@@ -142,8 +148,8 @@ def _faults(column: Column, values: list[Any], rule: ColumnRule) -> dict[int, st
 
 def _table(grid: Grid, config: ReadConfig, context: BlockContext) -> dict[str, Any]:
     header, body = _split_header(grid.rows, config.header_line)
+    rows = _fitting(grid, header, body, context)
     rejected = grid.broken
-    rows = _fitting(header, body, rejected, context)
     end = footer_start(rows)
     rows, footer = rows[:end], rows[end:]
     names = column_names(header)
