@@ -29,7 +29,14 @@ _PROGRAM_KEYS = ("graph", "flows")
 class Execution:
     def __init__(self, run: StoredRun, around: Surroundings, owner: str, outcomes: dict[str, str]) -> None:
         self.run = run
-        self.journal = StoredJournal(around.db, run.run_id, owner, outcomes, self._save_base)
+        self.journal = StoredJournal(
+            around.db,
+            run.run_id,
+            owner,
+            outcomes,
+            base_due=self._save_base,
+            is_alone=lambda: len(around.executing) == 1,
+        )
         self._start = run.start
         self._around = around
         self._owner = owner

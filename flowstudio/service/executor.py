@@ -50,7 +50,7 @@ class Executor:
         self.adopts = False  # whether it also takes up runs that no process owns
         self.on_taken: Callable[[str], object] = lambda run_id: None
         self.routine = Routine("Taking up runs", self.look)
-        self.executing: dict[str, Execution] = {}
+        self.executing = around.executing
         self.next_due: int | None = None
         self._around = around
         self._db = around.db

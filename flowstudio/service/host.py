@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
 from datetime import datetime
 from sqlite3 import Connection as Sql
-from typing import Any, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
@@ -22,6 +22,9 @@ from flowstudio.store.database import Database
 from flowstudio.store.errors import StoreError
 from flowstudio.store.journal import StoredJournal
 from flowstudio.store.runs import RunStart
+
+if TYPE_CHECKING:
+    from flowstudio.service.execution import Execution
 
 # Storing a run and taking it up again costs more than sleeping through a wait as short as this.
 SHORT_WAIT_MS = 5_000
@@ -53,6 +56,7 @@ class Surroundings:
     connections: Connections
     notify: Callable[[str, str], None]
     senders: dict[str, asyncio.Future[Reply]] = field(default_factory=dict)  # webhooks that await a reply
+    executing: dict[str, "Execution"] = field(default_factory=dict)
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     def reply(self, run_id: str, reply: Reply) -> None:

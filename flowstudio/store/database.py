@@ -21,6 +21,9 @@ SCHEMA_VERSION = 1
 APPLICATION_ID = 0x466C6F77  # "Flow"
 BUSY_SECONDS = 5.0
 
+# The longest that an event loop is ever held for the disk, well within one frame of the window.
+BRIEF_SECONDS = 0.002
+
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
 Listener = Callable[[set[str]], object]
@@ -135,10 +138,23 @@ class Database:
         self._submit(Job(work, future, topics))
         return future
 
-    def append(self, statement: str, row: Sequence[Any], result: T) -> asyncio.Future[T]:
-        """`commit` for one row of an INSERT, which shares a statement with other rows where `{rows}` is."""
+    def append(
+        self, statement: str, row: Sequence[Any], *, alone: bool = False
+    ) -> asyncio.Future[None] | None:
+        """`commit` for one row of an INSERT, which shares a statement with other rows where `{rows}` is.
+
+        A caller that is `alone` has nobody to share a commit with. While the disk is quick it waits here for
+        a moment, which costs less than a turn of the event loop, and gets None if the row has landed.
+        """
+        if alone and self.writer.last_commit_seconds < BRIEF_SECONDS / 2:
+            landed: Future[None] = Future()
+            self._submit(Job(statement, landed, (), row))
+            try:
+                return landed.result(BRIEF_SECONDS)
+            except TimeoutError:
+                return asyncio.wrap_future(landed)
         future = asyncio.get_running_loop().create_future()
-        self._submit(Job(statement, future, (), row, result))
+        self._submit(Job(statement, future, (), row))
         return future
 
     def append_unawaited(self, statement: str, row: Sequence[Any]) -> None:

@@ -1,13 +1,20 @@
 """The journal of one stored run. Every write checks the lease."""
 
 import asyncio
+import itertools
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from sqlite3 import Connection
 
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.journal import Entry, Outcome
+from flowstudio.store import run_states
 from flowstudio.store.database import Database, to_json
+from flowstudio.store.errors import LeaseLostError, StoreError
+
+log = logging.getLogger(__name__)
 
 # Without the lease the subquery gives NULL, which `journal.run` refuses with an IntegrityError.
 _APPEND = (
@@ -22,15 +29,29 @@ _describe = json.JSONEncoder(separators=(",", ":"), check_circular=False, skipke
 ROWS_PER_BASE = 1_000
 
 
+# A write that fails is tried again, since giving up means that the step's effect is repeated later.
+RETRY_SECONDS = (0.1, 0.5, 2.0)
+PATIENT_RETRY_SECONDS = 10.0
+
+
 class StoredJournal:
     def __init__(
-        self, db: Database, run_id: str, owner: str, outcomes: dict[str, str], base_due: Callable[[], None]
+        self,
+        db: Database,
+        run_id: str,
+        owner: str,
+        outcomes: dict[str, str],
+        *,
+        base_due: Callable[[], None],
+        is_alone: Callable[[], bool],
     ) -> None:
-        self._append = db.append
+        self._db = db
         self._run_id = run_id
         self._owner = owner
         self._outcomes = outcomes
         self._base_due = base_due
+        self._is_alone = is_alone
+        self.is_patient = False  # nobody is waiting for the run, so it holds on until the disk works again
         self.created: asyncio.Future[bool] | None = None  # of a new run's row, which no effect may precede
         self.in_flight: set[str] = set()  # the places of steps that have begun and have no outcome yet
         self.rows_until_base = ROWS_PER_BASE - len(outcomes) % ROWS_PER_BASE
@@ -47,7 +68,7 @@ class StoredJournal:
         await asyncio.shield(created)
         self.created = None
 
-    def record(self, entry: Entry, outcome: Outcome) -> asyncio.Future[Outcome]:
+    async def record(self, entry: Entry, outcome: Outcome) -> Outcome:
         try:
             text = _encode(outcome)
         except (TypeError, ValueError, RecursionError) as error:
@@ -61,12 +82,36 @@ class StoredJournal:
             outcome = Outcome(*json.loads(text))
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
+        described = _describe((entry.kind, entry.node_id, entry.calls, entry.request))
+        row = (self._run_id, self._owner, entry.place, described, text)
+        try:
+            if pending := self._db.append(_APPEND, row, alone=self._is_alone()):
+                await pending
+        except StoreError as error:
+            await self._insist(row, error)
         self.in_flight.discard(entry.place)
         self.rows_until_base -= 1
         if not self.rows_until_base:
             self._base_due()
-        described = _describe((entry.kind, entry.node_id, entry.calls, entry.request))
-        return self._append(_APPEND, (self._run_id, self._owner, entry.place, described, text), outcome)
+        return outcome
+
+    async def _insist(self, row: tuple[str, ...], error: StoreError) -> None:
+        def add_unless_it_landed(sql: Connection) -> None:
+            run = run_states.leased(sql, self._run_id, self._owner)
+            if not sql.execute("SELECT 1 FROM journal WHERE run = ? AND place = ?", (run, row[2])).fetchone():
+                sql.execute(_APPEND.format(rows="(?,?,?,?,?)"), row)
+
+        log.error("The run %s is held up. %s", self._run_id, error)
+        patience = itertools.repeat(PATIENT_RETRY_SECONDS) if self.is_patient else ()
+        for seconds in itertools.chain(RETRY_SECONDS, patience):
+            await asyncio.sleep(seconds)
+            try:
+                return await self._db.commit(add_unless_it_landed)
+            except LeaseLostError:
+                raise
+            except StoreError as again:
+                error = again
+        raise error
 
 
 def _encode(outcome: Outcome) -> str:

@@ -6,6 +6,7 @@ import itertools
 import queue
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Writer:
         self._path = path
         self._announce = announce
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self.last_commit_seconds = 0.0
         self.submit = self._jobs.put
         self._thread = threading.Thread(target=self._serve, name="store writer", daemon=True)
         self._thread.start()
@@ -53,7 +55,9 @@ class Writer:
             while not self._jobs.empty():
                 taken.append(self._jobs.get())
             if batch := [job for job in taken if job]:
+                began = time.perf_counter()
                 self._store(batch)
+                self.last_commit_seconds = time.perf_counter() - began
                 if topics := {topic for job in batch if job.topics and not job.error for topic in job.topics}:
                     self._announce(topics)
                 _deliver(batch)
@@ -114,7 +118,8 @@ def _deliver(batch: list[Job]) -> None:
     by_loop: dict[asyncio.AbstractEventLoop, list[Job]] = {}
     for job in batch:
         if isinstance(job.future, Future):
-            _settle([job])
+            if job.future.set_running_or_notify_cancel():
+                _settle([job])
         else:
             by_loop.setdefault(job.future.get_loop(), []).append(job)
     for loop, jobs in by_loop.items():

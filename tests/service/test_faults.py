@@ -5,13 +5,13 @@ import os
 import random
 import sqlite3
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from flowstudio.service import executor, host, routine
 from flowstudio.service.service import Service
+from flowstudio.store import journal
 from flowstudio.store.errors import StoreError
 from flowstudio.store.writer import Writer
 from tests.service.support import chain, effect, graph, node, publish, settled, until
@@ -108,24 +108,24 @@ async def test_kills_at_random_moments_lose_no_run_and_repeat_no_finished_effect
 class FailingDisk:
     def __init__(self, monkeypatch, lands):
         self.countdown = None
-        self.lost = set()  # the places whose outcomes were in the commit that did not land
+        self.broken = False
         commit = Writer.commit
 
         def failing(writer, batch):
             if self.countdown is not None:
                 self.countdown -= 1
-            if self.countdown != 0:
+            if self.countdown != 0 and not self.broken:
                 return commit(writer, batch)
             if lands:
                 commit(writer, batch)
-            else:
-                self.lost = {f"{job.row[0]}:{job.row[2]}" for job in batch if job.row}
             error = sqlite3.OperationalError("disk I/O error")
             error.sqlite_errorcode = sqlite3.SQLITE_IOERR
             raise error
 
         monkeypatch.setattr(Writer, "commit", failing)
         monkeypatch.setattr(host, "SHORT_WAIT_MS", 10)
+        monkeypatch.setattr(journal, "RETRY_SECONDS", (0,))
+        monkeypatch.setattr(journal, "PATIENT_RETRY_SECONDS", 0.005)
         for module in (executor, host, routine):
             monkeypatch.setattr(module, "RETRY_MS", 5)
 
@@ -139,16 +139,16 @@ async def test_failing_the_nth_commit_changes_nothing_about_how_a_run_ends(
     await until(lambda: service.db.setting("pruned_at"))
     for nth in range(2, 200):  # the first commit is the event's own
         effects.clear()
-        disk.countdown, disk.lost = nth, set()
+        disk.countdown = nth
         (run_id,) = (await service.emit("go", {"n": 7})).started
         await settled(service, 2 * (nth - 1))
         await service.executor.idle()
 
         assert service.runs.result(run_id)["output"] == expected_output(1)
         assert service.runs.count() == 2 * (nth - 1)
-        times = Counter(key for key, _ in effects)
-        assert len(times) == 6
-        assert {key for key, count in times.items() if count > 1} <= disk.lost
+        assert len(effects) == len({key for key, _ in effects}) == 6
+        places = [entry.place for entry, _ in service.runs.entries(run_id)]
+        assert len(places) == len(set(places))
         if disk.countdown > 0:
             break
     assert 15 < nth < 199
@@ -168,6 +168,26 @@ async def test_a_run_whose_start_cannot_be_stored_has_no_effect_unless_it_was(
         await settled(service, 1)
     assert service.runs.count() == len(effects) == lands
     await service.stop()
+
+
+async def test_a_triggered_run_outlasts_a_full_disk_while_a_caller_is_told_of_it(
+    service, effects, monkeypatch
+):
+    disk = FailingDisk(monkeypatch, lands=False)
+    flow = chain(effect("a", "{{ input }}", seconds=0.3), event_types=["go"])
+    await publish(service, "flow", flow)
+    await service.emit("go", "triggered")
+    by_hand = service.start_run(flow, "by hand", test=True)
+    await until(lambda: len(effects) == 2)
+    disk.broken = True
+    with pytest.raises(StoreError, match="disk"):
+        await by_hand.get_result()
+    await asyncio.sleep(0.05)
+
+    disk.broken = False
+    await settled(service, 1)
+    await settled(service, 1, "interrupted")
+    assert len(effects) == 2
 
 
 async def test_two_services_on_one_folder_share_no_run_and_the_second_takes_over(services, effects):

@@ -2,6 +2,7 @@ import asyncio
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import NoneType
 
 import pytest
 
@@ -82,8 +83,8 @@ async def test_a_write_that_fails_takes_nothing_else_in_its_commit_with_it():
         rows = [("a", 1), ("b", None), ("c", 3)]
         pending = [
             db.commit(half_done),
-            *(db.append("INSERT INTO settings VALUES {rows}", row, row[0]) for row in rows),
+            *(db.append("INSERT INTO settings VALUES {rows}", row) for row in rows),
         ]
         results = await asyncio.gather(*pending, return_exceptions=True)
-        assert [type(result) for result in results] == [KeyError, str, sqlite3.IntegrityError, str]
+        assert [type(result) for result in results] == [KeyError, NoneType, sqlite3.IntegrityError, NoneType]
         assert [db.setting(name) for name in ("half", "a", "b", "c")] == [None, 1, None, 3]
