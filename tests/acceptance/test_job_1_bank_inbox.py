@@ -81,7 +81,9 @@ def names(folder):
 
 def report(folder, name):
     return list(
-        CalamineWorkbook.from_path(folder / f"reports/{name}.xlsx").get_sheet_by_name("Totals").iter_rows()
+        CalamineWorkbook.from_path(folder / f"reports/{name}.xlsx")
+        .get_sheet_by_name("Totals", load_merged_cells=False)
+        .iter_rows()
     )
 
 

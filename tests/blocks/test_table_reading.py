@@ -119,6 +119,8 @@ async def test_other_values_settle_an_ambiguous_one(column, read):
     [
         ("", []),
         ("a,b\n", []),
+        ("a:,b:\nx,1\na:,b:\ny,2\n", [{"a:": "x", "b:": 1}, {"a:": "y", "b:": 2}]),
+        ("Owner:;Ann\nFrom:;2026\na;b\nx;1\n", [{"a": "x", "b": 1}]),
         ("name\nSmith, John\nDoe, Jane\n", [{"name": "Smith, John"}, {"name": "Doe, Jane"}]),
         ("Report, May\n\na,b\nx,1\n", [{"a": "x", "b": 1}]),
         ("Account;123\na;b\nx;1\n", [{"a": "x", "b": 1}]),

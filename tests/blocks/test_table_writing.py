@@ -72,7 +72,11 @@ async def test_no_workbook_cell_is_a_formula_and_negative_numbers_stay_numbers(r
     with zipfile.ZipFile(tmp_path / "a.xlsx") as archive:
         sheet = archive.read("xl/worksheets/sheet1.xml")
     assert b"<f" not in sheet and b"hyperlink" not in sheet
-    cells = CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_name("Totals").iter_rows()
+    cells = (
+        CalamineWorkbook.from_path(tmp_path / "a.xlsx")
+        .get_sheet_by_name("Totals", load_merged_cells=False)
+        .iter_rows()
+    )
     assert list(cells)[1:] == [list(row.values()) for row in rows]
 
 

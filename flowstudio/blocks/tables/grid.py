@@ -81,12 +81,11 @@ def find_header(rows: list[Row]) -> int:
     for index in range(1, min(len(rows), _LINES_ABOVE_HEADER)):
         upper, lower = rows[header], rows[index]
         # Once rows as full as the header have begun, only a wider one can still prove it a title.
-        under_way = any(filled(row.cells) >= filled(upper.cells) for row in rows[header + 1 : index])
-        if (
-            under_way
-            and filled(lower.cells) <= filled(upper.cells)
-            and not _REMARK.search(str(upper.cells[0]))
-        ):
+        under_way = any(
+            filled(row.cells) >= filled(upper.cells) and not _REMARK.search(str(row.cells[0]))
+            for row in rows[header + 1 : index]
+        )
+        if under_way and filled(lower.cells) <= filled(upper.cells):
             continue
         if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]]):
             header = index

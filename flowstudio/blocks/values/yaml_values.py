@@ -66,7 +66,7 @@ class _Reader:
         self.size += size
         self.deepest = max(self.deepest, depth)
         if self.size > 2 * MAX_YAML_CHARACTERS:
-            raise _refusal(event.start_mark, f"with its aliases written out, it passes {_TOO_LARGE}")
+            raise _refusal(event.start_mark, f"with its aliases written out, it is over twice {_TOO_LARGE}")
         if depth > MAX_DEPTH:
             raise _refusal(event.start_mark, f"it is nested more than {MAX_DEPTH} levels deep")
 
