@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from flowstudio.expressions import (
     OPERATORS,
@@ -75,10 +75,14 @@ class _Row(QWidget):
         self.operator.setAccessibleName("Operator")
         self.operator.offer([(caption, key) for key, caption in OPERATORS.items()])
         widest = max(map(self.fontMetrics().horizontalAdvance, OPERATORS.values()))
-        self.operator.setMinimumWidth(widest + 10 * SPACE)
+        self.operator.setFixedWidth(widest + 10 * SPACE)
+        self.operator.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.operator.currentIndexChanged.connect(builder.write)
         remove = small_button("x", "Remove this comparison", lambda: builder.remove(self))
-        self.setLayout(column(row(self.field, remove, gap=1), row(self.operator, self.value, gap=1), gap=1))
+        second = row(self.operator, self.value, gap=1)
+        second.setStretch(1, 1)
+        second.addStretch(0)
+        self.setLayout(column(row(self.field, remove, gap=1), second, gap=1))
 
     def display(self, comparison: Comparison, roots: frozenset[str]) -> None:
         self.field.set_text(comparison.field)

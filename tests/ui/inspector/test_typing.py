@@ -181,3 +181,12 @@ def test_text_that_a_validator_turns_into_fields_stays_under_the_cursor(inspect)
     assert ui.config().body == {"a": "{{ input.a }}"}
     ui.click(ui["body#mode"].buttons["Fields"])
     assert ui["body.a"].text() == "{{ input.a }}"
+
+
+def test_a_pasted_curl_command_fills_the_request_in_one_undo_step(inspect):
+    ui = inspect(a=("http.request", {}))
+    ui.paste("url", "curl -X PUT -H 'Accept: text/csv' http://localhost/orders")
+    assert (ui["method"].currentText(), ui["url"].text()) == ("PUT", "http://localhost/orders")
+    assert ui["headers.Accept"].text() == "text/csv"
+    ui.undo()
+    assert not ui.document.unsaved
