@@ -1,5 +1,6 @@
 """Times one canvas in this process, and prints a JSON line for each row. Every action is checked."""
 
+import gc
 import json
 import os
 import resource
@@ -101,6 +102,7 @@ def measure(name, spawned_at, folder):
         QApplication([])
         canvas = PEERS[name]()
     else:
+        gc.disable()  # as run_app does, until the application exists
         from tests.benchmarks.canvas_app import FlowStudioCanvas
 
         canvas = FlowStudioCanvas()

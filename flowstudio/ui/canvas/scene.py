@@ -28,6 +28,7 @@ class FlowScene(QGraphicsScene):
         self.tints: list[Tint] = []
         self.graph = FlowGraph()
         self._selected_wires: list[Wire] = []
+        self._last_removed: dict[str, NodeItem] = {}  # an undo, or leaving a group, wants them back
         self._following = False
         self.selectionChanged.connect(self._tell_document_the_selection)
         document.selection_changed.connect(self._show_selection)
@@ -108,13 +109,17 @@ class FlowScene(QGraphicsScene):
     def _reconcile_cards(self, graph: FlowGraph) -> tuple[set[NodeItem], bool]:
         nodes, cards = nodes_by_id(graph), self.cards
         gone = cards.keys() - nodes.keys()
-        for node_id in gone:
-            self.removeItem(cards.pop(node_id))
+        spare = self._last_removed
+        if gone:
+            self._last_removed = {node_id: cards.pop(node_id) for node_id in gone}
+            for removed in self._last_removed.values():
+                self.removeItem(removed)
         moved, reshaped = set(), bool(gone)
         for node_id, node in nodes.items():
             card = cards.get(node_id)
             if card is None:
-                cards[node_id] = card = NodeItem(node)
+                card = spare.pop(node_id, None)
+                cards[node_id] = card = card if card and card.node is node else NodeItem(node)
                 self.addItem(card)
                 reshaped = True
             elif card.node is not node:

@@ -48,10 +48,15 @@ class Wire:
             self.path = forward_path(x1, y1, x2, y2)
         self.box = self.path.controlPointRect().marginsAdded(_INK)
 
+    def draws(self, edge: FlowEdge, source: NodeItem, target: NodeItem) -> bool:
+        return self.edge is edge and self.source is source and self.target is target
+
     def follow(self) -> None:
         """After a card has moved. If both ends moved alike, the wire keeps its shape."""
         before, now = self._ends, self._ends_now()
         dx, dy = now[0] - before[0], now[1] - before[1]
+        if now == before:
+            return
         if (dx, dy) == (now[2] - before[2], now[3] - before[3]):
             self._ends = now
             self.path.translate(dx, dy)
@@ -78,6 +83,7 @@ class WireLayer:
     def __init__(self, spoil: Callable[[QRectF], None], obstacles: Obstacles) -> None:
         self.by_id: dict[str, Wire] = {}
         self.lifted: set[Wire] = set()  # left out of the resting picture while a gesture moves them
+        self._last_removed: dict[str, Wire] = {}  # an undo wants them back
         self._spoil = spoil
         self._obstacles = obstacles
 
@@ -89,16 +95,21 @@ class WireLayer:
             if source is None or target is None or edge.id in self.by_id:
                 continue
             wire = before.get(edge.id)
-            if wire and wire.edge is edge and wire.source is source and wire.target is target:
+            if wire and wire.draws(edge, source, target):
                 del before[edge.id]
                 if source in moved or target in moved:
                     spoiled.append(wire.box)
                     wire.route()
                     spoiled.append(wire.box)
             else:
-                wire = Wire(edge, source, target)
+                wire = self._last_removed.pop(edge.id, None)
+                if wire and wire.draws(edge, source, target):
+                    wire.follow()
+                else:
+                    wire = Wire(edge, source, target)
                 spoiled.append(wire.box)
             self.by_id[edge.id] = wire
+        self._last_removed = before or self._last_removed
         self._spoil(bounds_of(spoiled + [wire.box for wire in before.values()]))
         self._steer_backward_wires()
 

@@ -29,6 +29,16 @@ def test_a_config_edit_repaints_one_card_and_reroutes_nothing(canvas, monkeypatc
     assert all(wire.path is path for wire, path in zip(canvas.scene.wires.by_id.values(), paths, strict=True))
 
 
+def test_undoing_a_delete_shows_the_cards_as_they_were(canvas):
+    before = canvas.picture()
+    canvas.move(canvas.middle("a"))
+    canvas.keys("Ctrl+A", "Del")
+    canvas.picture()
+    canvas.assert_one_undo_step()
+    canvas.keys("Esc")
+    assert canvas.picture() == before
+
+
 def test_a_new_case_moves_the_wires_below_it(show):
     canvas = show(edits.connect(sample(), "check", None, "loose"))
     cases = [{"label": "yes"}, {"label": "maybe"}]
