@@ -39,7 +39,7 @@ class Document(QObject):
         self.selection: frozenset[str] = frozenset()
         self.selected_edges: frozenset[str] = frozenset()
         self.validate: Callable[[FlowGraph], list[Issue]] = validate_graph
-        self.censor: Change = lambda graph: graph  # takes out what a draft must not hold
+        self.censor: Change = lambda graph: graph  # takes out what must not leave the editor
         self._validated: tuple[FlowGraph, list[Issue]] | None = None
         self._undo: list[_Step] = []
         self._redo: list[_Step] = []
@@ -97,15 +97,15 @@ class Document(QObject):
         return True
 
     def settled(self) -> FlowGraph:
-        """The graph to save, export, copy or run: any credential typed into it has been put away."""
+        """The graph to save, export, copy or run. It holds no credential, even one that was just typed."""
         self.settling.emit()
-        return self.root
+        return self.censor(self.root)
 
-    def amend(self, root: FlowGraph, earlier: Change) -> None:
-        """Corrects the graph without an undo step. `earlier` corrects what undo and redo would show."""
+    def amend(self, change: Change) -> None:
+        """Corrects the graph, and all that undo and redo would show, without an undo step."""
+        root = change(self.root)
         for steps in (self._undo, self._redo):
-            steps[:] = [step._replace(root=earlier(step.root)) for step in steps]
-        self._merge_key = None
+            steps[:] = [step._replace(root=change(step.root)) for step in steps]
         self._show(root, self.path, self.selection)
 
     def undo(self) -> None:
