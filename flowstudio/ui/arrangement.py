@@ -12,7 +12,7 @@ from flowstudio.ui.workspace import Workspace
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
-_DEFAULT_SIZES = {"sidebarWidth": 62 * SPACE, "inspectorWidth": 88 * SPACE, "panelHeight": 70 * SPACE}
+_DEFAULT_SIZES = {"sidebarWidth": 62 * SPACE, "inspectorWidth": 88 * SPACE, "panelHeight": 84 * SPACE}
 
 
 class Arrangement:

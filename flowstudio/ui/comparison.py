@@ -45,9 +45,7 @@ def compare(window: "MainWindow", flow_id: str, older: int, newer: int | None) -
     earlier = [tab for tab in window.workspaces if tab.flow_id == flow_id and not tab.exportable]
     diff = diff_graphs(old, new)
     caption = f"From {_version(older)} to {_version(newer)}"
-    tab = window.open_read_only(
-        overlay(old, new), f"Changes in {flow.name}", caption=caption, flow_id=flow_id
-    )
+    tab = window.open_read_only(overlay(old, new), f"Changes: {flow.name}", caption=caption, flow_id=flow_id)
     tab.exportable = False
     tab.banners.hide()  # the two graphs merged have issues that neither has
     tab.canvas.show_diff(diff)
@@ -118,7 +116,7 @@ def _rows(diff: GraphDiff) -> Iterator[Row]:
         (diff.added, "plus", "success", "Added"),
         (diff.removed, "minus", "error", "Removed"),
         (list(diff.changed), "pencil", "warning", "Changed"),
-        (diff.moved, "move", "accent", "Moved"),
+        (diff.moved, "move", "text_muted", "Moved"),
     ):
         for full_id in ids:
             yield Row(full_id, diff.titles[full_id], icon=icon, tone=tone, tag=tag, tag_tone=tone)

@@ -1,23 +1,18 @@
-"""The example flows, and the page that offers them beside an empty canvas.
+"""The example flows.
 
 An example is a folder of resources/examples that holds flow.json and any data files. The title and first
 paragraph of its first note describe it.
 """
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from flowstudio.graph.json_text import load_json
 from flowstudio.graph.reading import read_graph
 from flowstudio.store.errors import explained
 from flowstudio.store.flows import FlowStore
-from flowstudio.ui.theme import RESOURCES, SPACE
-from flowstudio.ui.widgets import Callback, column, plain_label, text_button
+from flowstudio.ui.theme import RESOURCES
 
 _FLOW_FILE = "flow.json"
 
@@ -51,46 +46,3 @@ def install_example(flows: FlowStore, example: Example) -> str:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, target)
     return flow_id
-
-
-class _Card(QPushButton):
-    def __init__(self, example: Example) -> None:
-        super().__init__()
-        self.setObjectName("exampleCard")
-        self.setAccessibleName(example.title)
-        self.setAccessibleDescription(example.description)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        title = plain_label(example.title, "strong", wrap=True)
-        self.setLayout(
-            column(title, plain_label(example.description, "muted", wrap=True), gap=1, margins=(3, 3))
-        )
-
-
-class Welcome(QScrollArea):
-    def __init__(self, open_example: Callable[[Example], object], open_file: Callback) -> None:
-        super().__init__()
-        self.setObjectName("welcome")
-        self.setAccessibleName("Welcome")
-        self.setWidgetResizable(True)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        layout = column(
-            plain_label("Welcome to Flow Studio", "title"),
-            plain_label(
-                "A flow begins at its trigger. Drag a block from the left onto the canvas, and wire it up.",
-                "muted",
-                wrap=True,
-            ),
-            margins=(4, 4),
-        )
-        layout.addSpacing(2 * SPACE)
-        layout.addWidget(plain_label("Or start from an example", "section"))
-        for example in list_examples():
-            card = _Card(example)
-            card.clicked.connect(lambda _=False, example=example: open_example(example))
-            layout.addWidget(card)
-        layout.addWidget(text_button("Open a file…", open_file, "ghost"))
-        layout.addStretch()
-        page = QWidget()
-        page.setLayout(layout)
-        self.setWidget(page)

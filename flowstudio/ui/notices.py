@@ -31,6 +31,7 @@ class Message(QFrame):
         self.label = plain_label(
             text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…", wrap=True
         )
+        self.label.setMinimumWidth(20 * SPACE)  # or a long path would widen the window
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.buttons = {caption: text_button(caption, action) for caption, action in actions.items()}
         close = icon_button("x", "Dismiss")

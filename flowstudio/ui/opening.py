@@ -1,6 +1,5 @@
 """Every way in which a tab comes to be: a new flow, a saved one, a file, an example or a recovered draft."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,17 +12,16 @@ from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.opening import Opened, flow_name, open_flow_file
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import Draft, FlowRow
-from flowstudio.ui.examples import Example, Welcome, install_example
+from flowstudio.ui.examples import Example, install_example
 from flowstudio.ui.repair import LONGEST_TEXT, RepairTab, text_under_repair
 from flowstudio.ui.tabs import Tab
+from flowstudio.ui.welcome import Welcome
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 UNTITLED = "Untitled flow"
-
-_log = logging.getLogger(__name__)
 
 
 class Opener:
@@ -39,7 +37,7 @@ class Opener:
     def welcome(self) -> Workspace:
         """A new flow with the examples beside it. It gives way to whatever is opened, unless it was used."""
         workspace = self._blank = self.new_flow()
-        workspace.show_beside(Welcome(self.example, self.choose_file))
+        workspace.show_beside(Welcome(self._window))
         workspace.document.changed.connect(lambda: workspace.show_beside(None))
         workspace.document.selection_changed.connect(lambda: workspace.show_beside(None))
         return workspace
@@ -79,7 +77,6 @@ class Opener:
         try:
             tab = self.opened(open_flow_file(path), path)
         except UnreadableError as error:
-            _log.error("%s could not be read: %s", path, error)
             if error.text is None or len(error.text) > LONGEST_TEXT:
                 self._window.toast(f"{path.name} could not be read. {error}", tone="error")
                 return None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph, SubflowNode
 from flowstudio.graph.nesting import all_nodes
+from flowstudio.graph.opening import Opened
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore, Saved
 from flowstudio.ui.comparison import compare
@@ -38,10 +39,12 @@ class Saver:
             self._save_repaired(tab, then)
         elif isinstance(tab, Workspace) and tab.siblings:
             self._save_with_siblings(tab, then)
-        elif isinstance(tab, Workspace) and (tab.flow_id is None or tab.unsaved):
-            self._write(tab, tab.document.root, name, then)
-        elif then is not None:
-            then()
+        elif isinstance(tab, Workspace):
+            graph = tab.document.settled()
+            if tab.flow_id is None or tab.unsaved:
+                self._write(tab, graph, name, then)
+            elif then is not None:
+                then()
 
     def rename(self, name: str, flow_id: str | None, tab: Tab | None = None) -> None:
         def apply(new: str) -> None:
@@ -65,7 +68,7 @@ class Saver:
         if isinstance(tab, Workspace):
             self.save(tab, put_back, name="Before restoring")
         elif tab is not None:
-            self._write(tab, graph, name, lambda: self._reopen(tab))
+            self._take_over(tab, Opened({tab.name: graph}, tab.name, "graph"), name, None)
 
     def close(self, tabs: Sequence[Tab], then: Callback) -> None:
         """Asks about each unsaved tab, and calls `then` unless the user cancels or a save fails."""
@@ -94,7 +97,7 @@ class Saver:
             {"Save": lambda: self.save(tab, go_on), "Cancel": None, "Discard": go_on},
         )
 
-    def _write(self, tab: Tab, graph: FlowGraph, name: str, then: Callback | None) -> None:
+    def _write(self, tab: Workspace, graph: FlowGraph, name: str, then: Callback | None) -> None:
         flow_id, base, title, trusted = tab.flow_id, tab.revision, tab.name, tab.trusted
         folder = tab.file.parent if tab.file else None
 
@@ -109,9 +112,8 @@ class Saver:
             waiting = self._waiting.pop(tab)
             tab.flow_id, tab.name, tab.revision = flow.id, flow.name, saved.revision
             if tab.is_open:
-                if isinstance(tab, Workspace):
-                    tab.siblings = {}
-                    tab.document.mark_saved(graph)
+                tab.siblings = {}
+                tab.document.mark_saved(graph)
                 tab.state_changed.emit()
                 tab.saved.emit()
                 if flow_id is None and tab.file:
@@ -127,7 +129,11 @@ class Saver:
         def failed(error: StoreError) -> None:
             del self._waiting[tab]
             text = f"“{title}” was not saved. {error} Your work is still in this window."
-            export = {"Export…": lambda: export_graph(self._window, _latest(tab, graph), title)}
+            export = {
+                "Export…": lambda: export_graph(
+                    self._window, tab.document.settled() if tab.is_open else graph, title
+                )
+            }
             self._window.notices.post("save", text, "error", export)
 
         self._waiting[tab] = []
@@ -148,8 +154,11 @@ class Saver:
             self._window.toast(f"{text} Rename the saved one first.", tone="error")
             return
         for each in sorted({tab, *unstored.values()}, key=lambda each: each is tab):
+            if not each.is_open:
+                each = self._window.add_workspace(each.document.root, each.name, file=each.file)
             if not self.is_saving(each):
-                self._write(each, each.document.root, "", then if each is tab else None)
+                each.activate()  # features attach to a tab when it is built
+                self._write(each, each.document.settled(), "", then if each is tab else None)
 
     def _tell_of_conflict(self, flow: FlowRow, saved: Saved) -> None:
         if (other := saved.conflict) is not None:
@@ -168,30 +177,21 @@ class Saver:
             self._window.toast(f"The flow still cannot be read. {tab.error}", tone="warning")
             return
 
-        if len(opened.flows) > 1 and tab.flow_id is None:
-            main = self._window.opener.opened(opened, tab.file)
-            main.document.mark_saved(FlowGraph())  # the repair is in no file, so it counts as unsaved
-            self._window.tabs.show(main)
-            self.save(main, lambda: self._replace(tab, then))
-            return
+        self._take_over(tab, opened, "", then)
 
-        def reopen() -> None:
-            self._reopen(tab)
-            if then is not None:
-                then()
-
-        self._write(tab, opened.flows[opened.main], "", reopen)
-
-    def _replace(self, repaired: Tab, then: Callback | None) -> None:
-        if repaired.is_open:
-            self._window.tabs.remove(repaired)
-        if then is not None:
-            then()
-
-    def _reopen(self, tab: Tab) -> None:
-        flow_id, tab.flow_id = tab.flow_id, None
-        if flow_id is not None and self._window.open_flow(flow_id):
-            self._window.tabs.remove(tab)
+    def _take_over(self, repair: Tab, opened: Opened, name: str, then: Callback | None) -> None:
+        """Puts a readable flow on the canvas in the place of one that could not be read, and saves it."""
+        tab = self._window.opener.opened(opened, repair.file)
+        tab.flow_id, tab.revision, tab.trusted = repair.flow_id, repair.revision, repair.trusted
+        tab.name = tab.name if tab.siblings else repair.name
+        self._window.tabs.show(tab)
+        tab.document.mark_saved(FlowGraph())  # the repair is nowhere else yet
+        tab.state_changed.emit()
+        if tab.siblings:
+            self._save_with_siblings(tab, then)
+        else:
+            self._write(tab, tab.document.settled(), name, then)
+        self._window.tabs.remove(repair)
 
     def _follow_library(self, topics: set[str]) -> None:
         if "flows" in topics:
@@ -214,7 +214,3 @@ class Saver:
                 tab.revision = flow.head
                 tab.document.mark_saved(graph)
         tab.state_changed.emit()
-
-
-def _latest(tab: Tab, otherwise: FlowGraph) -> FlowGraph:
-    return tab.document.root if isinstance(tab, Workspace) else otherwise

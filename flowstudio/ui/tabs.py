@@ -59,6 +59,7 @@ class Tabs(QObject):
         self.bar.setElideMode(Qt.TextElideMode.ElideNone)
         self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.bar.setSelectionBehaviorOnRemove(QTabBar.SelectionBehavior.SelectPreviousTab)
+        self.bar.setMinimumWidth(1)
         self.bar.installEventFilter(self)
         self.bar.tabMoved.connect(lambda old, new: self._tabs.insert(new, self._tabs.pop(old)))
         self.bar.currentChanged.connect(self._follow_bar)
@@ -110,12 +111,13 @@ class Tabs(QObject):
     def _label(self, tab: Tab) -> None:
         if tab.is_open:
             index = self._tabs.index(tab)
-            name = self.bar.fontMetrics().elidedText(tab.name, Qt.TextElideMode.ElideMiddle, 170)
+            name = self.bar.fontMetrics().elidedText(tab.name, Qt.TextElideMode.ElideRight, 180)
             self.bar.setTabText(index, plain_caption(f"{name} •" if tab.unsaved else name))
             for side in (QTabBar.ButtonPosition.LeftSide, QTabBar.ButtonPosition.RightSide):
                 if close := self.bar.tabButton(index, side):
                     close.setAccessibleName(f"Close {tab.name}")
             self.bar.setTabToolTip(index, plain_tooltip(str(tab.file or tab.name)))
+            self.bar.updateGeometry()  # a bar that is not yet shown keeps the size it had when empty
 
     def _follow_bar(self) -> None:
         tab = self._tabs[self.bar.currentIndex()] if self._tabs else None

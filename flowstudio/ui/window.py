@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QMimeData, QUrl, Signal
+from PySide6.QtCore import QMimeData, Qt, QUrl, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
@@ -173,7 +173,7 @@ class MainWindow(QMainWindow):
 
     def export(self, form: Form = "graph") -> None:
         if self.current is not None and self.current.exportable:
-            export_graph(self, self.current.document.root, self.current.name, form)
+            export_graph(self, self.current.document.settled(), self.current.name, form)
 
     def close_tab(self, tab: Tab) -> None:
         def remove() -> None:
@@ -232,9 +232,12 @@ class MainWindow(QMainWindow):
         event.setAccepted(self.has_ended)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)  # or a file manager might take it for a move
         event.setAccepted(bool(_local_files(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
         self.opener.files(_local_files(event.mimeData()))
 
     def _begin_with(self, service: Service | StoreError) -> None:

@@ -84,7 +84,7 @@ class Workspace(Tab):
         return inspector
 
     def draft(self) -> FlowGraph:
-        return self.document.root
+        return self.document.censor(self.document.root)
 
     def activate(self) -> None:
         if not self.is_built:

@@ -49,8 +49,11 @@ def trigger(window, name):
 
 
 def save(qtbot, window):
-    with qtbot.waitSignal(window.tabs.current.saved):
-        trigger(window, "save")
+    """Saving a repair brings up another tab, so that tab is the one to wait for."""
+    trigger(window, "save")
+    qtbot.waitUntil(lambda: not window.saver.is_saving(window.current))
+    assert window.current.flow_id is not None
+    assert not window.current.unsaved
 
 
 def badge_shows(window):

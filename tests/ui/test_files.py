@@ -39,6 +39,12 @@ def test_opening_writes_nothing_and_shows_no_badge(open_window, tmp_path):
     assert not again.notices.shown
 
 
+def test_several_files_given_at_launch_each_show_a_tab(open_window, tmp_path):
+    bar = open_window(*(write_json(tmp_path / f"{name}.json", chain()) for name in "abc")).tabs.bar
+    assert [bar.tabText(n) for n in range(bar.count())] == ["a", "b", "c"]
+    assert bar.rect().contains(bar.tabRect(2))
+
+
 def test_saving_a_file_stores_an_untrusted_flow_with_its_folder_and_spares_the_file(qtbot, window, tmp_path):
     path = write_json(tmp_path / "given.json", chain("theirs"))
     before = path.read_bytes()
@@ -96,8 +102,7 @@ def test_a_repaired_document_keeps_all_of_its_flows(qtbot, window, tmp_path):
     path.write_text(json.dumps({"flows": {"one": CONFIG, "two": CONFIG}})[:-1])
     repair = window.open_file(path)
     type_at_end(repair.editor, "}")
-    with qtbot.waitSignal(repair.closed):
-        trigger(window, "save")
+    save(qtbot, window)
     assert [flow.name for flow in window.service.flows.list()] == ["one", "two"]
 
 

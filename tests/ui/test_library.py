@@ -148,6 +148,18 @@ def test_restoring_makes_a_new_revision_and_keeps_unsaved_work_as_one_too(qtbot,
     assert not badge_shows(window)
 
 
+def test_a_flow_whose_newest_revision_is_unreadable_can_go_back_to_an_earlier_one(qtbot, window, history):
+    flow_id = window.current.flow_id
+    trigger(window, "closeTab")
+    statement = "UPDATE revisions SET graph = '{' WHERE number = 3"
+    window.service.db.write(lambda sql: sql.execute(statement).close())
+    window.open_flow(flow_id)
+    click_row(history.list, 1)
+    trigger(window, "restoreRevision")
+    qtbot.waitUntil(lambda: window.tabs.current.revision == 4)
+    assert (message_of(window.current.document.root), len(window.tabs)) == ("two", 1)
+
+
 def test_any_revision_can_be_exported(window, history, tmp_path):
     click_row(history.list, 1)
     trigger(window, "exportRevision")

@@ -36,6 +36,13 @@ def test_a_first_launch_has_a_canvas_a_palette_and_the_examples_and_stores_nothi
     assert service.flows.list() == []
 
 
+def test_with_no_tab_to_reopen_saved_flows_are_offered_too(window):
+    window.close_tab(open_saved(window, chain("x"), "Invoices"))
+    (card,) = window.findChildren(QWidget, "recentCard")
+    card.click()
+    assert [tab.name for tab in window.tabs] == ["Invoices"]
+
+
 def test_enter_in_the_palette_adds_the_best_match_and_brings_the_inspector(qtbot, window):
     palette = window.findChild(QWidget, "palette")
     qtbot.keyClicks(palette.search, "loop")
