@@ -101,7 +101,8 @@ class Execution:
             )
         else:
             await self._end(result, unnoticed=not keep or self.run.latest is not None)
-        around.reply(start.id, reply_without_respond(start.id, result.status))
+        if start.id in around.senders:
+            around.reply(start.id, reply_without_respond(start.id, result.status))
 
     async def _end(self, result: FlowResult, *, unnoticed: bool) -> None:
         """`unnoticed` unless whoever started the run is still looking at it."""

@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from sqlite3 import Connection
 
+import pydantic_core
+
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.store import run_states
@@ -23,7 +25,6 @@ _APPEND = (
     " FROM (VALUES {rows})"
 )
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-_describe = json.JSONEncoder(separators=(",", ":"), check_circular=False, skipkeys=True, default=repr).encode
 
 # Replaying this many rows takes a few milliseconds, so a base is not worth writing any sooner.
 ROWS_PER_BASE = 1_000
@@ -82,8 +83,7 @@ class StoredJournal:
             outcome = Outcome(*json.loads(text))
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
-        described = _describe((entry.kind, entry.node_id, entry.calls, entry.request))
-        row = (self._run_id, self._owner, entry.place, described, text)
+        row = (self._run_id, self._owner, entry.place, _describe(entry), text)
         try:
             if pending := self._db.append(_APPEND, row, alone=self._is_alone()):
                 await pending
@@ -112,6 +112,15 @@ class StoredJournal:
             except StoreError as again:
                 error = again
         raise error
+
+
+def _describe(entry: Entry) -> str:
+    described = (entry.kind, entry.node_id, entry.calls, entry.request)
+    try:
+        # Several times faster than `json`, which matters when a request holds a whole table.
+        return pydantic_core.to_json(described).decode()
+    except ValueError:  # half of a surrogate pair, or nesting deeper than it allows
+        return json.dumps(described, default=repr)
 
 
 def _encode(outcome: Outcome) -> str:

@@ -2,7 +2,7 @@
 
 import builtins
 import json
-import os
+import random
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -20,10 +20,13 @@ Status = Literal[
 ]
 Cause = Literal["manual", "schedule", "webhook", "folder", "event"]
 
+# Seeded by the system once. Asking it for each id would hand the interpreter lock to the writer each time.
+_CHANCE = random.Random()
+
 
 def new_run_id() -> str:
     """Sorts by time, so that the index of ids grows at its end."""
-    return f"{now_ms():011x}{os.urandom(6).hex()}"
+    return f"{now_ms():011x}{_CHANCE.getrandbits(48):012x}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
