@@ -99,8 +99,10 @@ def backward_path(
     start: QPointF, end: QPointF, source: QRectF, target: QRectF, obstacles: Obstacles | None = None
 ) -> QPainterPath:
     """Out to the right, back along a lane that is free of cards, and in from the left."""
-    # A higher outlet swings wider, so that two wires from one card do not merge.
-    right, left = start.x() + min(12 + (source.bottom() - start.y()) / 2, 56), end.x() - 20
+    # A higher outlet swings wider, so that its wire neither merges with one below nor crosses a "+".
+    above = source.bottom() - start.y()
+    swing = 12 + above / 2 if above <= INLET_Y else min(PLUS_OFFSET + 10 + above / 4, 72)
+    right, left = start.x() + swing, end.x() - 20
     upper, lower = sorted((source, target), key=QRectF.top)
     if lower.top() - upper.bottom() >= _LANE_GAP:
         lane = min((upper.bottom() + lower.top()) / 2, upper.bottom() + 2 * _LANE_GAP)
