@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 FEATURES: list[str] = [
     # One module a line, in the order of their sidebar pages and toolbar buttons.
+    "flowstudio.ui.debug.feature",
     "flowstudio.ui.plugins",
 ]
 

@@ -23,6 +23,9 @@ class Stepper:
         """The visit that is about to happen. Parallel branches wait behind it."""
         return next((visit for visit, go in self._held if not go.done()), None)
 
+    def holds(self, place: str) -> bool:
+        return any(visit.place == place and not go.done() for visit, go in self._held)
+
     def pause(self) -> None:
         self._stopping = True
 

@@ -35,7 +35,7 @@ class Inspection:
         self, service: Service, start: RunStart, breakpoints: Mapping[str, str] | None = None
     ) -> None:
         self.start = start
-        self.timeline = Timeline()
+        self.timeline = Timeline(start.started_at)
         self.stepper = Stepper({} if breakpoints is None else breakpoints)
         self.run: StoredRun | None = None  # None for a run that this window did not start
         self._service = service
@@ -51,7 +51,8 @@ class Inspection:
         self.timeline.leave(visit)
         target = self._target
         reached = target and not visit.interrupted and target.is_at(full_id(visit), visit.place)
-        if reached and self.run and not visit.error:
+        # An error that nothing handles at the node is left to fail the run, or to reach a catch.
+        if reached and self.run and (visit.went_on or not visit.error):
             self.run.cancel(STOPPED_AT_TARGET)
 
     def launch(self, *, target: Target | None = None, confirm: Confirm | None = None) -> "Inspection":
@@ -71,6 +72,7 @@ class Inspection:
             },
         )
         self.start = self.run.start
+        self.timeline.started_at = self.timeline.reaches = self.start.started_at
         return self
 
     async def load(self) -> None:
@@ -78,6 +80,7 @@ class Inspection:
         row = await asyncio.to_thread(self._service.runs.get, self.start.id)
         journal = await self._journal()
         timeline, recorded = self.timeline, self._outcomes
+        timeline.replayed = True
         ended_by_itself = row.status in ("completed", "failed")
 
         class Filling:
@@ -180,8 +183,11 @@ async def plan_continuation(
     flows: Mapping[str, FlowGraph] | None = None,
     reruns: Collection[str] = (),
     breakpoints: Mapping[str, str] | None = None,
+    pins: Mapping[str, Any] | None = None,
 ) -> tuple[Inspection, Preview]:
     """Runs nothing. `launch(confirm=…)` the inspection to go ahead. Raises FlowValidationError."""
     start = continuation_of(earlier, gather(graph, service.flows, given=flows), reruns)
+    if pins is not None and start.test:
+        start.options["pins"] = service.connections.mask(dict(pins))
     successes = await asyncio.to_thread(Successes.of_runs, service.runs, start.options["reuses"])
     return Inspection(service, start, breakpoints), await preview(start, successes)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -29,6 +29,8 @@ class Moment:
     duration: float = 0
     state: State = "running"
     outlet: str | None = None
+    note: str = ""  # why it was skipped, or "pinned" or "reused" if it did not do the work itself
+    resumed: bool = False  # it has come back from a wait
 
 
 @dataclass(slots=True)
@@ -75,10 +77,15 @@ def _loops_in(place: str) -> Iterator[tuple[str, int]]:
 class Timeline:
     """An engine observer. Positions count visits from 0, and stay valid when old ones are forgotten."""
 
-    def __init__(self) -> None:
+    def __init__(self, started_at: float = 0) -> None:
+        self.started_at = self.reaches = started_at  # the second is when its last visit so far ended
+        self.replayed = False  # then only recalled visits know when they really happened
+        self.on_change: Callable[[], object] = lambda: None  # at every visit, so it must be cheap
         self.first = 0  # the oldest position still known
-        self.version = 0  # changes with every visit, so that a window can poll cheaply
-        self.failures: list[int] = []
+        self.version = 0  # changes with every visit
+        self.failures: list[int] = []  # in order
+        self.unconfigured: set[str] = set()
+        self.arrived: dict[str, Visit] = {}  # by full id, the latest that was no return from a body
         self.latest: dict[str, Visit] = {}  # by full id
         self._moments: list[Moment] = []
         self._positions: dict[str, int] = {}
@@ -103,14 +110,17 @@ class Timeline:
     def enter(self, visit: Visit) -> None:
         self.version += 1
         node_id = full_id(visit)
+        self.on_change()
         if not visit.returning or node_id not in self.latest:
-            self.latest[node_id] = visit
+            self.latest[node_id] = self.arrived[node_id] = visit
         self.keep(visit)
         if visit.place in self._positions:  # the run has come back from a wait
-            self[self._positions[visit.place]].state = "running"
+            moment = self[self._positions[visit.place]]
+            moment.resumed, moment.state = moment.state == "interrupted", "running"
             return
         position = self._positions[visit.place] = len(self)
-        self._moments.append(Moment(node_id, visit.place, visit.returning, visit.started_at))
+        started_at = self.reaches if self.replayed else visit.started_at
+        self._moments.append(Moment(node_id, visit.place, visit.returning, started_at))
         self._track(node_id, position, arrives=not visit.returning)
         if "::" in node_id or "::" in self._left_last:
             self._cross_groups(node_id, position)
@@ -126,11 +136,15 @@ class Timeline:
 
     def leave(self, visit: Visit) -> None:
         self.version += 1
+        self.on_change()
         position = self._positions.get(visit.place)
         if position is None:
             return
         moment = self[position]
-        moment.started_at, moment.duration, moment.outlet = visit.started_at, visit.duration, visit.outlet
+        moment.outlet, moment.note = visit.outlet, visit.skipped
+        self._time(moment, visit)
+        if visit.skipped == "not configured":
+            self.unconfigured.add(moment.node_id)
         moment.state = "interrupted" if visit.interrupted else "skipped" if visit.skipped else "done"
         self._left_last = moment.node_id if visit.went_on else ""
         if visit.went_on:
@@ -139,11 +153,24 @@ class Timeline:
             self.latest[moment.node_id] = visit
         if visit.error:
             moment.state = "failed"
-            if position not in self.failures[-1:]:
-                self.failures.append(position)
+            index = bisect_left(self.failures, position)
+            if position not in self.failures[index : index + 1]:
+                self.failures.insert(index, position)
             for loop, number in _loops_in(visit.place):
                 if failed := self._loops.get(loop, {}).get(number):
                     failed.failed = True
+
+    def _time(self, moment: Moment, visit: Visit) -> None:
+        if visit.recalled and visit.started_at < self.started_at:
+            moment.note = "reused" if visit.started_at else "pinned"
+        elif self.replayed and not visit.recalled:
+            moment.duration = moment.duration or max(visit.duration, self.reaches - moment.started_at)
+            return
+        elif moment.resumed:
+            moment.duration = visit.started_at + visit.duration - moment.started_at
+        else:
+            moment.started_at, moment.duration = visit.started_at, visit.duration
+        self.reaches = max(self.reaches, moment.started_at + moment.duration)
 
     def _track(self, node_id: str, position: int, *, arrives: bool) -> None:
         track = self._tracks.get(node_id) or self._tracks.setdefault(node_id, _Track())

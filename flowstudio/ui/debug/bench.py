@@ -1,0 +1,242 @@
+"""One tab's debugging: its test input, pins and breakpoints, and the run that it shows."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from flowstudio.graph.json_text import load_json
+from flowstudio.graph.nesting import locate
+from flowstudio.store.beside import BesideFlow
+from flowstudio.store.errors import explained
+from flowstudio.ui.debug.flags import NodeValues
+from flowstudio.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from flowstudio.graph.models import FlowGraph
+    from flowstudio.service.debug.flow_tests import Verdict
+    from flowstudio.service.debug.inspection import Inspection
+    from flowstudio.ui.debug.shown_run import ShownRun
+    from flowstudio.ui.window import MainWindow
+
+# A partial run reads the journals of these, so an afternoon of them would make it slow to start.
+REUSED_RUNS = 8
+TYPING_PAUSE_MS = 500
+
+
+class Bench(QObject):
+    changed = Signal()  # the run, its progress or position, the pins or the breakpoints
+    input_changed = Signal()
+
+    def __init__(self, window: "MainWindow", workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.window = window
+        self.workspace = workspace
+        self.run: ShownRun | None = None
+        self.recent_runs: list[str] = []  # whose results partial runs reuse, oldest first
+        self.verdicts: dict[str, Verdict] = {}  # by the test's name
+        self.tested: FlowGraph | None = None  # the graph that they are about
+        self._db = window.service.db
+        self._saved_pins = BesideFlow(self._db, "pins")
+        self._flow_id = None if workspace.read_only else workspace.flow_id
+        self._remembered: dict[str, Any] = window.library.read(lambda _: self._recall(), {})
+        self._stored_pins: dict[str, Any] = window.library.read(lambda _: self._read_pins(), {})
+        self.input_text: str = self._remembered.get("input", "")
+        document = workspace.document
+        self.pins = NodeValues(document, self._stored_pins, self)
+        self.breakpoints = NodeValues(document, self._remembered.get("breakpoints", {}), self)
+        self._typing = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
+        self._typing.timeout.connect(self._store)
+        self._scopes: list[object] = []
+        self._revealing = False
+        for flags in (self.pins, self.breakpoints):
+            flags.edited.connect(self._store)
+            flags.changed.connect(self._show_flags)
+        document.selection_changed.connect(self._follow_selection)
+        document.changed.connect(self.changed)
+        workspace.saved.connect(self._follow_save)
+        workspace.closed.connect(self._close)
+        window.ended.connect(self._end)
+        self._show_flags()
+
+    @property
+    def is_busy(self) -> bool:
+        return self.run is not None and self.run.is_controlled
+
+    @property
+    def shows_live_run(self) -> bool:
+        return self.run is not None and not self.run.start.test
+
+    @property
+    def selected(self) -> str:
+        """The full id of the one selected node, or ""."""
+        document = self.workspace.document
+        return document.full_id(*document.selection) if len(document.selection) == 1 else ""
+
+    def folder(self) -> Path:
+        if folder := self.workspace.folder:
+            return folder
+        with explained(self._own_folder):
+            self._own_folder.mkdir(parents=True, exist_ok=True)
+        return self._own_folder
+
+    def read_input(self) -> Any:
+        """Raises UnreadableError."""
+        return load_json(self.input_text) if self.input_text.strip() else {}
+
+    def set_input_text(self, text: str) -> None:
+        if text != self.input_text:
+            self.input_text = text
+            self._typing.start()
+            self.input_changed.emit()
+
+    def show(self, inspection: "Inspection | None", target: str = "") -> None:
+        from flowstudio.ui.debug.shown_run import ShownRun
+
+        if self.run is not None:
+            self.run.release()
+        self.run = None
+        if inspection is not None:
+            self.run = ShownRun(self.window.service, inspection, self, target)
+            self.run.changed.connect(self._show_run)
+            self.run.stopped.connect(self._follow_stop)
+            self.run.sought.connect(self._follow_seek)
+            self.recent_runs = [*self.recent_runs[1 - REUSED_RUNS :], inspection.start.id]
+        self._show_flags()
+        self._show_run()
+
+    def note_verdicts(self, graph: "FlowGraph", verdicts: list["Verdict"]) -> None:
+        self.tested, self.verdicts = graph, {verdict.name: verdict for verdict in verdicts}
+        self.changed.emit()
+
+    def scope_at(self, node_id: str) -> dict[str, Any] | None:
+        """A node that the run did not reach sees what the node wired before it left behind."""
+        if self.run is None:
+            return None
+        if (scope := self.run.scope_at(node_id)) is not None:
+            return scope
+        document = self.workspace.document
+        sources = (e.source for e in document.graph.edges if document.full_id(e.target) == node_id)
+        visits = (self.run.timeline.latest.get(document.full_id(source)) for source in sources)
+        return next((visit.after for visit in visits if visit), None)
+
+    def reveal(self, node_id: str) -> None:
+        """Selects a node of the run, or else the card that called the flow that it is in."""
+        document = self.workspace.document
+        while node_id and not locate(document.root, node_id):
+            node_id = node_id.rpartition("::")[0]
+        self._revealing = True
+        document.reveal(node_id)
+        self._revealing = False
+
+    @property
+    def _own_folder(self) -> Path:
+        return self._db.folder / "files" / self.workspace.draft_id
+
+    @property
+    def _key(self) -> str | None:
+        workspace = self.workspace
+        place = workspace.flow_id or (workspace.file and f"{workspace.file} {workspace.name}")
+        return f"testing {place}" if place and not workspace.read_only else None
+
+    def _recall(self) -> dict[str, Any]:
+        return dict(self._db.setting(self._key, {})) if self._key else {}
+
+    def _read_pins(self) -> dict[str, Any]:
+        return self._saved_pins.all(self._flow_id) if self._flow_id else {}
+
+    def _store(self) -> None:
+        self._typing.stop()
+        write = self._changes()
+        self.window.library.write(lambda _: write())
+
+    def _changes(self) -> Callable[[], None]:
+        """The writes that bring the store up to date, for any thread."""
+        key, flow_id, mask = self._key, self._flow_id, self.window.service.connections.mask
+        before, stored = self._remembered, self._stored_pins
+        now, pins = {"input": self.input_text, "breakpoints": dict(self.breakpoints.values)}, {}
+        if key:
+            self._remembered = now
+        if flow_id:
+            pins = self._stored_pins = dict(self.pins.values)
+
+        def write() -> None:
+            if key and now != before and (before or any(now.values())):
+                self._db.set_setting(key, mask(now))
+            if flow_id:
+                for node_id in stored.keys() - pins.keys():
+                    self._saved_pins.remove(flow_id, node_id)
+                for node_id, value in pins.items():
+                    if node_id not in stored or stored[node_id] is not value:
+                        self._saved_pins.put(flow_id, node_id, mask(value))
+
+        return write
+
+    def _follow_save(self) -> None:
+        flow_id, folder = self.workspace.flow_id, self._own_folder
+        if self._flow_id is None and flow_id:
+            self._flow_id, self._remembered = flow_id, {}
+            if folder.is_dir():  # its test runs have used this folder, so its relative paths stay there
+                self.window.library.write(lambda flows: flows.set_folder(flow_id, folder))
+        self._store()
+
+    def _show_flags(self) -> None:
+        pins = set() if self.shows_live_run else set(self.pins.values)
+        self.workspace.canvas.show_flags(set(self.breakpoints.values), pins)
+        self.changed.emit()
+
+    def _show_run(self) -> None:
+        from flowstudio.ui.debug.marks import marks_of
+
+        run = self.run
+        self.workspace.canvas.show_run(marks_of(run) if run else None)
+        if run is None or run.status not in ("running", "loading"):
+            # By identity, since comparing contexts costs as much as they hold.
+            scopes: list[object] = [run, self.scope_at(self.selected)]
+            if list(map(id, scopes)) != list(map(id, self._scopes)):
+                self._scopes = scopes
+                self.workspace.inspector.refresh_data()
+        self.changed.emit()
+
+    def _follow_stop(self) -> None:
+        if self.run and self.run.status == "paused":
+            self.reveal(self.run.node_id)
+
+    def _follow_seek(self) -> None:
+        if self.run and self.run.rewound and not self._revealing:
+            canvas, level = self.workspace.canvas, self.workspace.document.full_id("")
+            card_id = self.run.node_id.removeprefix(level).partition("::")[0]
+            if self.run.node_id.startswith(level) and (card := canvas.flow_scene.cards.get(card_id)):
+                canvas.bring_into_view(card.box)
+
+    def _follow_selection(self) -> None:
+        if self.run and self.selected and not self._revealing:
+            self._revealing = True
+            self.run.look_at(self.selected)
+            self._revealing = False
+        self.changed.emit()
+
+    def _close(self) -> None:
+        if self._typing.isActive():
+            self._store()
+        if self.run and self.is_busy and self.run.start.test:
+            self.run.stop()
+        self._let_go()
+
+    def _end(self) -> None:
+        if self._typing.isActive():
+            self._typing.stop()
+            self._changes()()
+        if self.run and self.run.status == "paused" and self.run.start.test:
+            self.run.stop()
+        self._let_go()
+
+    def _let_go(self) -> None:
+        if self.run is not None:
+            self.run.release()
+            self.run = None
+        if self._flow_id is None:
+            with contextlib.suppress(OSError):  # it stays if a test run left files in it
+                self._own_folder.rmdir()

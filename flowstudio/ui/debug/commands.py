@@ -1,0 +1,165 @@
+"""The Run menu, and the debugger's part of the toolbar and of a node's menu."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QUrl
+from PySide6.QtGui import QAction, QDesktopServices
+from PySide6.QtWidgets import QMenu
+
+from flowstudio.graph.models import ActionNode, GroupNode, NoteNode, StepNode
+from flowstudio.graph.nesting import node_at
+from flowstudio.ui.debug.bench import Bench
+
+if TYPE_CHECKING:
+    from flowstudio.ui.debug.feature import Debugger
+    from flowstudio.ui.debug.shown_run import ShownRun
+
+_NODE_MENU = ("testNode", "runToHere", "toggleBreakpoint", "breakpointCondition", "togglePin", "editPin")
+_REWINDING = ("firstStep", "previousStep", "nextStep", "lastStep")
+
+
+class DebugCommands(QObject):
+    def __init__(self, debugger: "Debugger") -> None:
+        super().__init__(debugger)
+        self._debugger = debugger
+        self._actions: dict[str, QAction] = {}
+        window, add, later, on_run = debugger.window, self._add, self._later, self._on_run
+        section = window.menus["Run"].addSeparator
+        test_run = later("launching", "test_run")
+        add("testRun", "Test run", test_run, "play", ("Ctrl+Return", "Ctrl+Enter", "F5"), "accent_text")
+        add("stopRun", "Stop", on_run(lambda run: run.stop()), "square", "Shift+F5", "error")
+        add("editTestInput", "Test input…", lambda _: debugger.show_input_error(), "braces", "Ctrl+I")
+        add("testNode", "Test this node", lambda b: test_run(b, b.selected, alone=True), "play", "Ctrl+T")
+        add("runToHere", "Run to here", lambda b: test_run(b, b.selected), "list-end", "Ctrl+Shift+T")
+        section()
+        add("pauseRun", "Pause", on_run(lambda run: run.inspection.stepper.pause()), "pause", "F7")
+        add("continueRun", "Continue", on_run(lambda run: run.inspection.stepper.resume()), "play", "F8")
+        add("stepRun", "Step", on_run(lambda run: run.inspection.stepper.step()), "step-forward", "F10")
+        add("toggleBreakpoint", "Add breakpoint", _toggle_breakpoint, "circle-dot", "F9")
+        add("breakpointCondition", "Break only if…", later("flag_editing", "ask_condition"), "", "Shift+F9")
+        add("clearBreakpoints", "Remove all breakpoints", lambda bench: _clear(bench.breakpoints))
+        section()
+        add("firstStep", "Rewind to the start", on_run(lambda run: run.seek(0)), "chevrons-left")
+        add("previousStep", "One step back", on_run(lambda run: _move(run, -1)), "chevron-left", "Ctrl+[")
+        add("nextStep", "One step forward", on_run(lambda run: _move(run, 1)), "chevron-right", "Ctrl+]")
+        add("lastStep", "Go to the end", on_run(lambda run: run.seek(None)), "chevrons-right")
+        add("goToError", "Go to the error", later("error_view", "go_to_failure"), "circle-alert", "F4")
+        add("clearRun", "Clear the run", lambda bench: bench.show(None), "x")
+        section()
+        add("togglePin", "Pin output", later("flag_editing", "toggle_pin"), "pin", "Ctrl+Alt+P")
+        add("editPin", "Edit and pin output…", later("flag_editing", "edit_pin"), "pencil")
+        add("clearPins", "Unpin all", later("flag_editing", "unpin_all"))
+        section()
+        add("fixAndContinue", "Fix and continue…", later("continuing", "fix_and_continue"), "wrench")
+        add("restoreRunGraph", "Restore this graph", later("past_runs", "restore_graph"), "rotate-ccw")
+        add("saveAsTest", "Save as test…", later("saved_tests", "save_as_test"), "flask-conical")
+        add("openFlowFolder", "Open the flow's folder", _open_folder, "folder-open")
+        section()
+        self["editTestInput"].setIconText("Input")
+        window.toolbar.add(self["editTestInput"], primary=True).setProperty("role", "secondary")
+        self._stop_button = window.toolbar.add(self["stopRun"], primary=True)
+        self._stop_button.setProperty("role", "secondary")
+        window.toolbar.add(self["testRun"], primary=True)
+        debugger.changed.connect(self._refresh)
+        self._refresh()
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def extend_menu(self, menu: QMenu, node_id: str) -> None:
+        self._refresh()
+        if offered := [self[name] for name in _NODE_MENU if node_id and self[name].isEnabled()]:
+            first = next(iter(menu.actions()), None)
+            menu.insertActions(first, offered)  # type: ignore[arg-type]
+            if first:
+                menu.insertSeparator(first)
+
+    def _add(
+        self,
+        name: str,
+        text: str,
+        run: Callable[[Bench], object],
+        icon: str = "",
+        shortcut: str | tuple[str, ...] = (),
+        color: str | None = None,
+    ) -> None:
+        def on_bench() -> None:
+            if bench := self._debugger.bench:
+                run(bench)
+
+        menus = self._debugger.window.menus
+        self._actions[name] = menus.add(
+            "Run", name, text, on_bench, shortcut=shortcut, icon=icon, icon_color=color
+        )
+
+    def _later(self, module: str, function: str) -> Callable[..., object]:
+        """Imports at first use, so that the window opens without the engine's debugging parts."""
+
+        def call(bench: Bench, *arguments: Any, **named: Any) -> object:
+            found = getattr(import_module(f"flowstudio.ui.debug.{module}"), function)
+            return found(self._debugger, bench, *arguments, **named)
+
+        return call
+
+    @staticmethod
+    def _on_run(work: Callable[["ShownRun"], object]) -> Callable[[Bench], object]:
+        return lambda bench: bench.run and work(bench.run)
+
+    def _refresh(self) -> None:
+        bench = self._debugger.bench
+        enabled = _possible(bench) if bench else {}
+        for name, action in self._actions.items():
+            action.setEnabled(bool(enabled.get(name)))
+        self._stop_button.setVisible(bool(enabled.get("stopRun")))
+        node_id = bench.selected if bench else ""
+        breaks, pinned = bench and node_id in bench.breakpoints, bench and node_id in bench.pins
+        self["toggleBreakpoint"].setText("Remove breakpoint" if breaks else "Add breakpoint")
+        self["togglePin"].setText("Unpin output" if pinned else "Pin output")
+
+
+def _possible(bench: Bench) -> dict[str, object]:
+    run, editable, node_id = bench.run, not bench.workspace.read_only, bench.selected
+    status = run.status if run else ""
+    node = node_at(bench.workspace.document.root, node_id) if node_id and editable else None
+    runs = node is not None and not isinstance(node, NoteNode)
+    pinnable = isinstance(node, ActionNode | StepNode) and not bench.shows_live_run
+    can_start = editable and not bench.is_busy
+    return {
+        "testRun": can_start,
+        "stopRun": run and run.is_unfinished,
+        **dict.fromkeys(("editTestInput", "openFlowFolder"), editable),
+        **dict.fromkeys(("testNode", "runToHere"), can_start and runs and not isinstance(node, GroupNode)),
+        "pauseRun": bench.is_busy and status != "paused",
+        **dict.fromkeys(("continueRun", "stepRun"), status == "paused"),
+        **dict.fromkeys(("toggleBreakpoint", "breakpointCondition"), runs),
+        "clearBreakpoints": bench.breakpoints.values,
+        **dict.fromkeys(_REWINDING, run and len(run.timeline)),
+        "goToError": run and run.cause and run.cause.node_id,
+        "clearRun": run and can_start,
+        **dict.fromkeys(("togglePin", "editPin"), pinnable),
+        "clearPins": bench.pins.values,
+        "fixAndContinue": status in ("failed", "cancelled") or (status == "interrupted" and run.start.test),  # type: ignore[union-attr]
+        "restoreRunGraph": run and not editable,
+        "saveAsTest": status in ("completed", "failed", "rejected"),
+    }
+
+
+def _toggle_breakpoint(bench: Bench) -> None:
+    if bench.selected in bench.breakpoints:
+        bench.breakpoints.remove(bench.selected)
+    else:
+        bench.breakpoints.put(bench.selected, "")
+
+
+def _clear(flags: Any) -> None:
+    flags.remove(*flags.values)
+
+
+def _move(run: "ShownRun", distance: int) -> None:
+    run.seek((run.position or 0) + distance)
+
+
+def _open_folder(bench: Bench) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(bench.folder()))

@@ -1,0 +1,111 @@
+"""An error in full: the node, the loop item, the field, and the expression with the values that it saw."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QFrame, QLabel, QScrollArea, QWidget
+
+from flowstudio.service.debug.locating import Cause
+from flowstudio.ui.data.values import brief
+from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.words import items_text
+from flowstudio.ui.theme import SPACE, mono_font
+from flowstudio.ui.widgets import column, plain_label, row, text_button
+from flowstudio.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from flowstudio.ui.debug.feature import Debugger
+
+# A server's whole error page would take seconds to lay out.
+MAX_MESSAGE = 2_000
+MAX_CAUSES = 10
+
+
+def go_to_failure(debugger: "Debugger", bench: Bench) -> None:
+    if bench.run and (cause := bench.run.cause):
+        if (position := bench.run.failure_position) is not None:
+            bench.run.seek(position, rewind=False)
+        debugger.show_run_panel()
+        go_to_cause(bench, cause)
+
+
+def go_to_cause(bench: Bench, cause: Cause) -> None:
+    """Puts the cursor in the field at fault, in whichever flow that is."""
+    found = bench.run.directory.locate(cause.node_id) if bench.run else None
+    workspace = _open_subflow(bench, found.flow) if found and found.flow else bench.workspace
+    if found is None or workspace is None or workspace is bench.workspace:
+        bench.reveal(found.node_id if found and workspace else cause.node_id)
+    else:
+        workspace.document.reveal(found.node_id)
+    if workspace is not None and cause.error.field:
+        path = [int(part) if part.isdecimal() else part for part in cause.error.field.split(".")]
+        workspace.inspector.focus_field(path)
+
+
+def _open_subflow(bench: Bench, name: str) -> Workspace | None:
+    window, document = bench.window, bench.workspace.siblings.get(name)
+    for tab in window.tabs:
+        if isinstance(tab, Workspace) and tab.document is document:
+            window.tabs.show(tab)
+            return tab
+    flow = window.library.read(lambda flows: flows.find(name), None)
+    opened = window.open_flow(flow.id) if flow else None
+    return opened if isinstance(opened, Workspace) else None
+
+
+class ErrorView(QScrollArea):
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setObjectName("errorView")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._shown: list[Cause] = []
+
+    def show_causes(self, bench: Bench, causes: list[Cause]) -> None:
+        if [id(cause.error) for cause in causes] != [id(cause.error) for cause in self._shown]:
+            self._shown = causes
+            page = QWidget()
+            page.setLayout(column(*(_card(bench, cause) for cause in causes[:MAX_CAUSES]), None))
+            self.setWidget(page)
+
+
+def _card(bench: Bench, cause: Cause) -> QWidget:
+    assert bench.run
+    error, directory = cause.error, bench.run.directory
+    found = directory.locate(cause.node_id)
+    title = f"“{directory.title(cause.node_id)}”" if cause.node_id else "The run"
+    title += f" in the subflow “{found.flow}”" if found and found.flow else ""
+    items = items_text(directory, cause.node_id, error.iterations)
+    heading = row(_text(f"{title} failed" + (f" on {items}" if items else ""), "strong"))
+    heading.setStretch(0, 1)
+    if cause.node_id:
+        go = text_button(
+            "Go to the field" if error.field else "Go to the node", lambda: go_to_cause(bench, cause)
+        )
+        heading.addWidget(go, 0, Qt.AlignmentFlag.AlignTop)
+    facts = QFormLayout(horizontalSpacing=3 * SPACE, verticalSpacing=SPACE)
+    seen = "\n".join(f"{path} = {brief(value, 200)}" for path, value in (error.values or {}).items())
+    item = brief(error.iterations[-1].item, 200) if error.iterations and error.iterations[-1].item else ""
+    for name, value in {
+        "Field": error.field,
+        "Expression": error.expression,
+        "It saw": seen,
+        "Item": item,
+    }.items():
+        if value:
+            label = _text(value)
+            label.setFont(mono_font())
+            facts.addRow(plain_label(name, "muted"), label)
+    layout = column(heading, _text(error.message, "error"), gap=1, margins=(3, 2))
+    layout.addSpacing(SPACE)
+    layout.addLayout(facts)
+    card = QFrame()
+    card.setProperty("role", "card")
+    card.setLayout(layout)
+    return card
+
+
+def _text(text: str, role: str = "") -> QLabel:
+    label = plain_label(text[:MAX_MESSAGE] + "…" * (len(text) > MAX_MESSAGE), role, wrap=True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setMinimumWidth(SPACE)  # or one long word would widen the panel
+    return label

@@ -1,0 +1,73 @@
+"""The JSON that a test run starts with."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import QWidget
+
+from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.ui.code_editor import CodeEditor
+from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.page import Page
+from flowstudio.ui.widgets import column, plain_label, restyle
+
+if TYPE_CHECKING:
+    from flowstudio.ui.debug.feature import Debugger
+
+
+class JsonField(QWidget):
+    """An editor that says, as one types, what is wrong with its JSON."""
+
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__()
+        self._hint = hint
+        self.editor = CodeEditor(self, "json")
+        self.editor.setObjectName(name)
+        self.message = plain_label(hint, "muted", wrap=True)
+        self.setLayout(column(self.editor, self.message))
+        self.setFocusProxy(self.editor)
+        self.editor.textChanged.connect(self.check)
+
+    def check(self, *, go_there: bool = False) -> bool:
+        try:
+            load_json((self.editor.text().strip() and self.editor.text()) or "{}")
+        except UnreadableError as error:
+            self.editor.show_error(error.line or 1, error.column or 1, go_there=go_there)
+            problem = f"This is not valid JSON. {error}"
+        else:
+            self.editor.clear_error()
+            problem = ""
+        self.message.setText(problem or self._hint)
+        restyle(self.message, "role", "error" if problem else "muted")
+        return not problem
+
+
+class InputPanel(Page):
+    def __init__(self, debugger: "Debugger") -> None:
+        super().__init__(debugger, "inputPanel", "Test input")
+        self._bench: Bench | None = None
+        hint = "Test runs start with this JSON, which expressions read as input. It is kept with the flow."
+        self._field = JsonField("testInput", hint)
+        self._field.editor.setAccessibleName("Test input, as JSON")
+        self._field.editor.setPlaceholderText('{"name": "Ada"}')
+        self._field.editor.textChanged.connect(self._keep)
+        self.setLayout(column(self._field, margins=(3, 3)))
+
+    def refresh(self) -> None:
+        bench, editor = self.debugger.bench, self._field.editor
+        text = bench.input_text if bench else ""
+        editor.setEnabled(bench is not None and not bench.workspace.read_only)
+        if bench is not self._bench or text != editor.text():
+            self._bench = None
+            editor.setPlainText("")  # which also empties the undo history of another flow's input
+            editor.set_text(text)
+            self._bench = bench
+            self._field.check()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._field.setFocus()
+        self._field.check(go_there=True)
+
+    def _keep(self) -> None:
+        if self._bench is not None:
+            self._bench.set_input_text(self._field.editor.text())

@@ -1,0 +1,36 @@
+"""What the debugger's bottom pages have in common."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+if TYPE_CHECKING:
+    from flowstudio.ui.debug.feature import Debugger
+
+
+class Page(QWidget):
+    """Follows the tab in front, and does no work while it is hidden."""
+
+    def __init__(self, debugger: "Debugger", name: str, title: str) -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.setAccessibleName(title)
+        self.debugger = debugger
+        debugger.changed.connect(self._refresh_if_shown)
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _refresh_if_shown(self) -> None:
+        if self.isVisible():
+            self.refresh()
+
+
+def bar() -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", "bar")
+    return frame
