@@ -151,3 +151,7 @@ async def connection_of(context: BlockContext, connection_id: str, kinds: tuple[
             field="connection",
         )
     return connection
+
+
+async def web_connections(context: BlockContext, *connection_ids: str) -> list[Connection]:
+    return [await connection_of(context, each, WEB_KINDS) for each in connection_ids if each]

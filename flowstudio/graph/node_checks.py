@@ -279,7 +279,8 @@ def _output_key(node: m.FlowNode) -> str:
 def _connections(config: BaseModel, place: FlowPath) -> Iterator[Name]:
     for spec in field_specs(type(config)):
         if spec.kind is Kind.CONNECTION and spec.applies_to(config) and (name := getattr(config, spec.name)):
-            yield Name("connections", name, (*place, spec.key))
+            for each in filter(None, name) if isinstance(name, list) else [name]:
+                yield Name("connections", each, (*place, spec.key))
 
 
 @remembered

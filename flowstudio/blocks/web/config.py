@@ -24,6 +24,13 @@ from flowstudio.graph.json_text import UnreadableError, load_json
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
 Pairs = Annotated[dict[str, Any], BeforeValidator(lambda raw: raw or {}), Kind.DATA]
 WebConnection = Annotated[ConnectionRef, ConnectionKinds(WEB_KINDS)]
+MoreConnections = Annotated[
+    list[ConnectionRef],
+    Field(description="For a server that wants several keys."),
+    Kind.CONNECTION,
+    ConnectionKinds(WEB_KINDS),
+    Mark.ADVANCED,
+]
 
 _HAS_BODY = ShownWhen("method", "POST", "PUT", "PATCH", "DELETE")
 _SAVED = ShownWhen("response", "file")
@@ -86,9 +93,7 @@ class RequestConfig(ActionConfig):
         title="Send an Idempotency-Key",
         description="Lets the server recognize this request if it is repeated after a crash or by a retry.",
     )
-    more_connections: Annotated[
-        list[ConnectionRef], Kind.CONNECTION, ConnectionKinds(WEB_KINDS), Mark.ADVANCED
-    ] = Field([], description="For a server that wants several keys.")
+    more_connections: MoreConnections = []
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from flowstudio.blocks.connection_kinds import WEB_KINDS, connection_of
+from flowstudio.blocks.connection_kinds import web_connections
 from flowstudio.blocks.disk import write_file
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES
 from flowstudio.blocks.network import preload
@@ -42,8 +42,7 @@ async def request(config: RequestConfig, context: BlockContext) -> dict[str, Any
     from flowstudio.blocks.web.client import DEFAULT_SECONDS, open_client
     from flowstudio.blocks.web.paging import fetch_pages
 
-    named = filter(None, (config.connection, *config.more_connections))
-    connections = [await connection_of(context, each, WEB_KINDS) for each in named]
+    connections = await web_connections(context, config.connection, *config.more_connections)
     first = await build_request(config, context)
     saving = config.response == "file"
     async with open_client(
