@@ -2,7 +2,20 @@
 
 import importlib
 
-FAMILIES = ("basics", "web", "files", "tables", "lists", "values", "memory", "signals")
+FAMILIES = (
+    "basics",
+    "web",
+    "files",
+    "tables",
+    "lists",
+    "values",
+    "memory",
+    "signals",
+    "databases",
+    "messages",
+    "code",
+    "ai",
+)
 
 
 def load_blocks() -> None:

@@ -24,6 +24,7 @@ COMMANDS = {
     "runs": "runs:runs",
     "emit": "runs:emit",
     "approve": "runs:approve",
+    "connections": "connections:connections",
     "resume": "running:resume",
     "serve": "running:serve",
     "prune": "runs:prune",

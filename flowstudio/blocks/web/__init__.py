@@ -1,5 +1,5 @@
 """Blocks that call web addresses and read what comes back."""
 
-from flowstudio.blocks.web import request
+from flowstudio.blocks.web import feeds, pages, request
 
-__all__ = ["request"]
+__all__ = ["feeds", "pages", "request"]

@@ -19,6 +19,7 @@ from flowstudio.blocks.web import signing
 from flowstudio.blocks.web.headers import is_secret_header
 from flowstudio.blocks.web.messages import Request, Response, check_header, parse_url
 from flowstudio.engine.host import BlockError, Connection, Host
+from flowstudio.graph.configs import ActionConfig
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # A server that never answers would otherwise hold its run for ever. A step's own timeout replaces this.
@@ -153,6 +154,10 @@ class Client:
                 raise too_large
             chunks.append(chunk)
         return b"".join(chunks)
+
+
+def seconds_for(config: ActionConfig, default: float = DEFAULT_SECONDS) -> float | None:
+    return None if config.timeout else default
 
 
 @contextlib.asynccontextmanager

@@ -39,7 +39,7 @@ async def request(config: RequestConfig, context: BlockContext) -> dict[str, Any
     """Calls a web address. The result has `status`, `headers` and `body`, with JSON parsed."""
     await preload("flowstudio.blocks.web.paging")
     from flowstudio.blocks.web.building import build_request, with_idempotency_key
-    from flowstudio.blocks.web.client import DEFAULT_SECONDS, open_client
+    from flowstudio.blocks.web.client import open_client, seconds_for
     from flowstudio.blocks.web.paging import fetch_pages
 
     connections = await web_connections(context, config.connection, *config.more_connections)
@@ -48,7 +48,7 @@ async def request(config: RequestConfig, context: BlockContext) -> dict[str, Any
     async with open_client(
         context.host,
         connections,
-        seconds=None if config.timeout else DEFAULT_SECONDS,
+        seconds=seconds_for(config),
         limit=MAX_UNPACKED_BYTES if saving else MAX_FILE_BYTES,
     ) as client:
         if config.pagination != "none" and not saving:
