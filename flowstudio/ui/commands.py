@@ -128,7 +128,7 @@ class Commands:
         self._for_editable = [self._save, self._rename]
         self._for_stored = [named]
         self._for_graphs = [
-            add("File", "export", "Export flow JSON…", window.export, shortcut="Ctrl+E"),
+            add("File", "export", "Export flow JSON…", window.export, shortcut="Ctrl+Shift+E"),
             add("File", "exportConfig", "Export engine config…", lambda: window.export("config")),
         ]
         menu.addSeparator()

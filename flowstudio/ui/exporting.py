@@ -36,13 +36,19 @@ def export_graph(window: "MainWindow", graph: FlowGraph, name: str, form: Form =
             {"Export as flow JSON…": lambda: export_graph(window, graph, name), "Cancel": None},
         )
         return
-    title = "Export flow JSON" if form == "graph" else "Export engine config"
+    if form == "graph":
+        export_text(window, text, "Export flow JSON", name, ".json")
+    else:
+        export_text(window, text, "Export engine config", name, ".config.json")
+
+
+def export_text(window: "MainWindow", text: str, title: str, name: str, ending: str) -> None:
     dialog = QFileDialog(window, title, window.session.folder, "JSON (*.json)")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix("json")
     stem = re.sub(r"[^\w .-]+", " ", name).strip(" .")[:100] or "flow"
-    dialog.selectFile(f"{stem}.json" if form == "graph" else f"{stem}.config.json")
+    dialog.selectFile(stem + ending)
     dialog.fileSelected.connect(lambda chosen: _write(window, Path(chosen), text))
     dialog.open()
 

@@ -48,9 +48,10 @@ class Saver:
 
     def rename(self, name: str, flow_id: str | None, tab: Tab | None = None) -> None:
         def apply(new: str) -> None:
-            if flow_id is not None:
-                self._window.library.write(lambda flows: flows.rename(flow_id, new))
-            elif tab is not None and new:
+            stored = tab.flow_id if tab else flow_id  # a save may have ended while the question was open
+            if stored is not None:
+                self._window.library.write(lambda flows: flows.rename(stored, new))
+            elif tab is not None and tab.is_open and new:
                 tab.name = new
                 tab.state_changed.emit()
                 tab.edited.emit()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from flowstudio.graph.models import FlowGraph
@@ -20,7 +21,7 @@ from flowstudio.ui.widgets import column
 if TYPE_CHECKING:
     from flowstudio.ui.inspector.inspector import Inspector
 
-_AFTER_FIRST_FRAME_MS = 30
+_AFTER_FIRST_FRAME_MS = 50
 
 
 class Workspace(Tab):
@@ -53,6 +54,7 @@ class Workspace(Tab):
         self._sources = sources
         self._side: QWidget | None = None
         self._unsaved = False
+        self._painted = False
         self.document.changed.connect(self._note_change)
         self.document.saved_changed.connect(self._note_change)
 
@@ -101,6 +103,12 @@ class Workspace(Tab):
             self._beside.addWidget(widget)
         self._fill_beside()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # The canvas is drawn first: the inspector has nothing to show until a node is selected.
+        if not self._painted:
+            self._painted = True
+            QTimer.singleShot(_AFTER_FIRST_FRAME_MS, self, self._fill_beside)
+
     def _fill_beside(self) -> None:
         self._beside.setCurrentWidget(self._side or self.inspector)
 
@@ -113,7 +121,6 @@ class Workspace(Tab):
         self._beside.setMinimumWidth(75 * SPACE)
         self.canvas.node_activated.connect(lambda _: (self._side or self.inspector).setFocus())
         self.document.selection_changed.connect(self._fill_beside)
-        QTimer.singleShot(_AFTER_FIRST_FRAME_MS, self, self._fill_beside)
         drawing = QWidget()
         drawing.setLayout(column(self.banners, self.canvas, gap=0))
         self.splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
