@@ -1,9 +1,13 @@
 """Finds the node that a run's full id stands for, and the one at the root of an error."""
 
+import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flowstudio.engine.errors import FlowError
+from flowstudio.expressions import values_seen
+from flowstudio.graph.field_texts import field_texts
+from flowstudio.graph.fields import Kind
 from flowstudio.graph.models import FlowNode, SubflowNode
 from flowstudio.graph.nesting import node_at
 from flowstudio.graph.outlets import title_of
@@ -67,3 +71,20 @@ class Directory:
         own_id = "::".join(parts[begin:])
         node = node_at(graph, own_id)
         return Located(flow, own_id, node) if node else None
+
+
+def with_expression(error: FlowError, node: FlowNode, scope: dict[str, Any]) -> FlowError:
+    """Adds to a block's own error the expression behind it, with the values that it saw.
+
+    Where the block blamed no field, the first one that read something missing is the likeliest.
+    """
+    if error.expression:
+        return error
+    for text in field_texts(node.config):
+        field = ".".join(map(str, text.path))
+        blamed = not error.field or f"{field}.".startswith(f"{error.field}.")
+        if blamed and text.applies and text.kind is not Kind.ITEM_EXPRESSION:
+            seen = values_seen(text.source, scope, text.is_template)
+            if seen and (field == error.field or any(value is None for value in seen.values())):
+                return dataclasses.replace(error, field=field, expression=text.source, values=seen)
+    return error

@@ -97,7 +97,8 @@ class Reuse:
         self._asks = bool(start.options.get("continues"))
         self._target = target
         self._confirm = confirm
-        self._confirmed: set[str] = set()
+        # Agreeing to send something new in an old place is no agreement to send an old thing twice.
+        self._confirmed: set[tuple[str, Repeat]] = set()
         self._asking = asyncio.Lock()
         self._successes: asyncio.Future[Successes] | None = None
 
@@ -146,9 +147,9 @@ class Reuse:
 
     async def _ask(self, entry: Entry, repeat: Repeat) -> None:
         async with self._asking:
-            if full_id(entry) not in self._confirmed:
+            if (full_id(entry), repeat) not in self._confirmed:
                 if self._confirm is None or not await self._confirm(entry, repeat):
                     raise Refusal(
                         f"Stopped before {full_id(entry)} could repeat something that it had already done."
                     )
-                self._confirmed.add(full_id(entry))
+                self._confirmed.add((full_id(entry), repeat))

@@ -37,6 +37,7 @@ class Moment:
 class LoopPass:
     number: int  # loop.index
     position: int  # of its first visit
+    count: int | None  # how many passes the loop set out to make, if it knew
     failed: bool = False
 
 
@@ -127,7 +128,7 @@ class Timeline:
         for loop, number in _loops_in(visit.place):
             passes = self._loops.setdefault(loop, {})
             if number not in passes:
-                passes[number] = LoopPass(number, position)
+                passes[number] = LoopPass(number, position, visit.before.get("loop", {}).get("count"))
             break
         if visit.position and position >= (self._landmarks[-1][0] if self._landmarks else 0) + LANDMARK_EVERY:
             self._landmarks.append((position, visit.position))

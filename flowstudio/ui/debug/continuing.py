@@ -5,27 +5,24 @@ import functools
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractItemView, QWidget
 
 from flowstudio.engine.journal import Entry
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.service.debug.continuing import Preview
 from flowstudio.service.debug.inspection import Inspection, plan_continuation
-from flowstudio.service.debug.locating import Directory, causes
+from flowstudio.service.debug.locating import Directory
 from flowstudio.service.debug.replay import full_id
 from flowstudio.service.debug.reuse import Repeat
 from flowstudio.ui.data.values import brief
 from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.continue_preview import ContinuePreview
 from flowstudio.ui.debug.error_view import go_to_failure
 from flowstudio.ui.debug.launching import refuse_if_invalid, report_invalid
 from flowstudio.ui.debug.past_runs import editable_flow_of
 from flowstudio.ui.debug.shown_run import ShownRun
 from flowstudio.ui.debug.tasks import spawn
-from flowstudio.ui.debug.words import items_text
-from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE, mono_font
 from flowstudio.ui.widgets import ask, plain_label
-from flowstudio.ui.wording import counted
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
@@ -65,69 +62,42 @@ async def _preview(debugger: "Debugger", bench: Bench, earlier: ShownRun) -> Non
     workspace, start = bench.workspace, earlier.start
     if not workspace.is_open:
         return
+    plan = functools.partial(
+        plan_continuation,
+        bench.window.service,
+        start,
+        workspace.document.settled(),
+        flows=workspace.sibling_flows,
+        breakpoints=bench.breakpoints.values,
+        pins=bench.pins.values,
+    )
     try:
-        inspection, preview = await plan_continuation(
-            bench.window.service,
-            start,
-            workspace.document.settled(),
-            flows=workspace.sibling_flows,
-            breakpoints=bench.breakpoints.values,
-            pins=bench.pins.values,
-        )
+        inspection, preview = await plan()
     except FlowValidationError as invalid:
         report_invalid(bench, invalid)
         return
+    if not workspace.is_open or bench.run is not earlier:
+        return
     directory = Directory(inspection.start.program)
+
+    async def foresee(reruns: list[str]) -> Preview:
+        return (await plan(reruns=reruns))[1]
 
     def go_on() -> None:
         if workspace.is_open and bench.run is earlier:
+            inspection.start.options["reruns"] = view.reruns
             bench.show(inspection.launch(confirm=functools.partial(_confirm, bench, directory)))
             debugger.show_run_panel()
 
-    if workspace.is_open and bench.run is earlier:
-        kind = "test" if start.test else "live"
-        ask(
-            bench.window,
-            f"Continue this {kind} run on the edited flow?",
-            "A new run starts from the same input. What already succeeded with the same values is reused, "
-            "and you are asked before anything is done a second time.",
-            {"Continue": go_on, "Cancel": None},
-            body=_preview_list(preview, directory),
-        )
-
-
-def _preview_list(preview: Preview, directory: Directory) -> QWidget:
-    title = directory.title
-    reused = [
-        Row(node_id, title(node_id), icon="circle-check", tone="success", tag=counted(count, "result"))
-        for node_id, count in preview.reused.items()
-    ]
-    rows = [Row("", "Reused, not run again", heading=True), *(reused or [Row("", "Nothing", icon="minus")])]
-    rows.append(Row("", "Runs next", heading=True))
-    for step in preview.next_steps:
-        items = items_text(directory, step.node_id, step.iterations)
-        request = brief(step.request, 600)
-        icon, tone, tag = (
-            ("triangle-alert", "warning", "ran before") if step.repeat else ("play", "accent", "")
-        )
-        words = f"{title(step.node_id)}, {items}" if items else title(step.node_id)
-        rows.append(Row(step.node_id, words, request, icon, tone, tag=tag, tag_tone="warning", tip=request))
-    for node_id, error in causes(preview.error) if preview.error else ():
-        words = f"It would still fail at “{title(node_id)}”" if node_id else "It would still fail"
-        rows.append(Row(node_id, words, error.message, "circle-x", "error", tip=error.message[:2000]))
-    if not preview.next_steps and not preview.error:
-        rows.append(Row("", "Nothing with an effect. The run completes.", icon="flag"))
-    elif preview.next_steps:
-        later = f", reusing {counted(preview.unreached, 'more result')} where they still match"
-        rows.append(Row("", "Then the rest of the flow" + later * bool(preview.unreached), icon="ellipsis"))
-    view = RowList("What will be reused, and what will run", headings=True)
-    view.setObjectName("continuePreview")
-    view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
-    view.set_rows(rows)
-    height = sum(view.sizeHintForRow(number) for number in range(len(rows)))
-    view.setFixedSize(140 * SPACE, min(height + SPACE, 90 * SPACE))
-    view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    return view
+    view = ContinuePreview(preview, directory, foresee)
+    ask(
+        bench.window,
+        "Continue this test run?" if start.test else "Continue this live run, with real effects?",
+        "It goes on with the flow as it is now, and the same input. What already succeeded with the same "
+        "values is reused, and you are asked before anything is done a second time.",
+        {"Continue": go_on, "Cancel": None},
+        body=view,
+    )
 
 
 async def _confirm(bench: Bench, directory: Directory, entry: Entry, repeat: Repeat) -> bool:
@@ -145,7 +115,7 @@ async def _confirm(bench: Bench, directory: Directory, entry: Entry, repeat: Rep
     dialog = ask(
         bench.window,
         f"Let “{directory.title(full_id(entry))}” run again?",
-        f"{_WHY[repeat]} Your answer holds for this node for the rest of the run.",
+        f"{_WHY[repeat]} Your answer also holds for this node's other such calls in this run.",
         {"Stop the run": lambda: say(False), "Run it again": lambda: say(True)},
         body=request,
     )

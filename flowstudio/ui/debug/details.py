@@ -16,7 +16,7 @@ from flowstudio.ui.data.view import DataView
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.error_view import ErrorView
 from flowstudio.ui.debug.flag_editing import can_pin, edit_pin, toggle_pin
-from flowstudio.ui.debug.page import bar
+from flowstudio.ui.debug.page import bar, filler
 from flowstudio.ui.debug.shown_run import ShownRun
 from flowstudio.ui.debug.tasks import spawn
 from flowstudio.ui.debug.watch import Watch
@@ -24,7 +24,7 @@ from flowstudio.ui.debug.words import outcome_text, step_title
 from flowstudio.ui.icons import icon
 from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE
-from flowstudio.ui.widgets import ElidedLabel, EmptyState, column, icon_button, plain_tooltip, row
+from flowstudio.ui.widgets import EmptyState, column, icon_button, plain_tooltip, row
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
@@ -54,14 +54,15 @@ class Details(QWidget):
         self._shown: tuple[object, ...] = ()
         self._log_covers: object = None
         self._reading_log: asyncio.Task[None] | None = None
-        self.tabs = QTabBar(expanding=False)
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("What to show of the run")
         for name in TABS:
             self.tabs.addTab(name)
         self.tabs.setTabIcon(0, icon("circle-alert", "error"))
         self.tabs.setTabVisible(0, False)
         self.tabs.currentChanged.connect(self._choose)
-        self.title = ElidedLabel("", "muted")
+        self.title = filler()
+        self.title.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.pin, self.edit = icon_button("pin", "Pin this output"), icon_button("pencil", "Edit and pin")
         self.pin.setCheckable(True)
         self.pin.clicked.connect(lambda: toggle_pin(debugger, self._bench, self._node_id))
@@ -76,7 +77,7 @@ class Details(QWidget):
         for page in (self.data, self.errors, self.log, self.empty):
             self._pages.addWidget(page)
         head = bar()
-        head.setLayout(row(self.tabs, None, self.title, self.pin, self.edit, gap=1, margins=(2, 0)))
+        head.setLayout(row(self.tabs, self.title, self.pin, self.edit, gap=1, margins=(2, 0)))
         self.setLayout(column(head, column(self.watch, self._pages, gap=1, margins=(3, 2)), gap=0))
 
     @property
@@ -134,7 +135,9 @@ class Details(QWidget):
         unplaced = run.error if run.failure_position is None else None
         error = self._error = own or unplaced
         self.tabs.blockSignals(True)
-        self.tabs.setTabVisible(0, error is not None)
+        if self.tabs.isTabVisible(0) != (error is not None):
+            self.tabs.setTabVisible(0, error is not None)
+            self.tabs.updateGeometry()
         shows_error = error is not None and error is not self._dismissed
         self.tabs.setCurrentIndex(TABS.index(ERROR if shows_error else self._wanted))
         self.tabs.blockSignals(False)

@@ -26,7 +26,7 @@ def go_to_failure(debugger: "Debugger", bench: Bench) -> None:
         if (position := bench.run.failure_position) is not None:
             bench.run.seek(position, rewind=False)
         debugger.show_run_panel()
-        go_to_cause(bench, cause)
+        go_to_cause(bench, bench.run.explained(cause))
 
 
 def go_to_cause(bench: Bench, cause: Cause) -> None:
@@ -43,11 +43,10 @@ def go_to_cause(bench: Bench, cause: Cause) -> None:
 
 
 def _open_subflow(bench: Bench, name: str) -> Workspace | None:
-    window, document = bench.window, bench.workspace.siblings.get(name)
-    for tab in window.tabs:
-        if isinstance(tab, Workspace) and tab.document is document:
-            window.tabs.show(tab)
-            return tab
+    window = bench.window
+    if (sibling := bench.workspace.siblings.get(name)) is not None and sibling.is_open:
+        window.tabs.show(sibling)
+        return sibling
     flow = window.library.read(lambda flows: flows.find(name), None)
     opened = window.open_flow(flow.id) if flow else None
     return opened if isinstance(opened, Workspace) else None
@@ -70,6 +69,7 @@ class ErrorView(QScrollArea):
 
 def _card(bench: Bench, cause: Cause) -> QWidget:
     assert bench.run
+    cause = bench.run.explained(cause)
     error, directory = cause.error, bench.run.directory
     found = directory.locate(cause.node_id)
     title = f"“{directory.title(cause.node_id)}”" if cause.node_id else "The run"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph.json_text import dump_json
@@ -27,6 +27,10 @@ def debugger_of(window: "MainWindow") -> "Debugger":
     debugger = window.findChild(Debugger)
     assert debugger is not None
     return debugger
+
+
+def _shows_whole_flow(workspace: Workspace) -> bool:
+    return workspace.canvas.visible_area().contains(workspace.canvas.flow_scene.bounds())
 
 
 class Debugger(QObject):
@@ -87,7 +91,13 @@ class Debugger(QObject):
         check_before(self, workspace, graph, proceed, anyway)
 
     def show_run_panel(self) -> None:
+        workspace = self.window.current
+        refits = workspace is not None and not self.window.bottom.open_page and _shows_whole_flow(workspace)
         self.window.bottom.show_page("run")
+        if workspace is not None and refits:
+            # The panel takes its room from the canvas, which would otherwise cut off the flow.
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            workspace.canvas.zoom_to_fit()
 
     def show_input_error(self) -> None:
         self.window.bottom.show_page("input").setFocus()

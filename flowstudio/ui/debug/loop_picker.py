@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractSpinBox, QSpinBox, QWidget
 
 from flowstudio.service.debug.timeline import LoopAt
@@ -42,6 +43,7 @@ class _LoopRow(QWidget):
         self.number = QSpinBox(keyboardTracking=False)
         self.number.setAccessibleName("Loop item number")
         self.number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.number.setStyleSheet("padding: 0 2px; min-height: 18px;")
         self._count = plain_label("", "muted")
         self.setLayout(row(IconLabel("repeat", size=14), self.title, self.strip, self.number, self._count))
@@ -54,7 +56,7 @@ class _LoopRow(QWidget):
         failed = [each.number for each in loop.passes if each.failed]
         self.title.setText(run.directory.title(run.directory.loop_around(run.node_id, loop.loop_id)))
         self.strip.show_values(numbers, loop.current, failed)
-        self._count.setText(f"of {numbers.stop:,}")
+        self._count.setText(f"of {loop.passes[0].count or numbers.stop:,}")
         if not self.number.hasFocus():
             self.number.blockSignals(True)
             self.number.setSpecialValueText("–" if loop.current is None else "")

@@ -11,8 +11,10 @@ def marks_of(run: ShownRun) -> RunMarks:
     states = {}
     for node_id, progress in timeline.progress(upto).items():
         state = run.state_at(progress.position)
-        is_group = timeline[progress.position].node_id != node_id
-        text = "" if is_group else outcome_text(run, progress.position)
+        moment = timeline[progress.position]
+        is_group = moment.node_id != node_id
+        has_news = state != "done" or moment.note or moment.duration >= 1
+        text = outcome_text(run, progress.position) if has_news and not is_group else ""
         states[node_id] = NodeMark("skipped" if state == "stopped" else state, progress.count, text)
     active = {node_id for node_id, mark in states.items() if mark.state in ("running", "paused")}
     return RunMarks(states, timeline.taken(upto), {run.node_id} if run.rewound else active)

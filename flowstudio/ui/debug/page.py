@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from flowstudio.ui.widgets import ElidedLabel
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
@@ -28,6 +30,15 @@ class Page(QWidget):
     def _refresh_if_shown(self) -> None:
         if self.isVisible():
             self.refresh()
+
+
+def filler(role: str = "muted") -> ElidedLabel:
+    """A line that takes whatever room its neighbours leave, and never any of theirs."""
+    label = ElidedLabel("", role)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    policy.setHorizontalStretch(1)
+    label.setSizePolicy(policy)
+    return label
 
 
 def bar() -> QFrame:

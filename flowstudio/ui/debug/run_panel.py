@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QToolButton, QWidget
 
+from flowstudio.store.questions import Approval
 from flowstudio.ui.debug.details import Details
 from flowstudio.ui.debug.loop_picker import LoopPicker
-from flowstudio.ui.debug.page import Page, bar
+from flowstudio.ui.debug.page import Page, bar, filler
 from flowstudio.ui.debug.shown_run import ShownRun
 from flowstudio.ui.debug.strips import Scrubber
 from flowstudio.ui.debug.tasks import spawn
@@ -15,7 +16,6 @@ from flowstudio.ui.debug.waterfall import Waterfall
 from flowstudio.ui.debug.words import LOOKS, status_text
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
-    ElidedLabel,
     EmptyState,
     IconLabel,
     action_button,
@@ -92,7 +92,7 @@ class RunPanel(Page):
     def _build_head(self) -> QWidget:
         commands = self.debugger.commands
         self._icon = IconLabel("loader")
-        self.status, self.detail = plain_label("", "strong"), ElidedLabel("", "muted")
+        self.status, self.detail = plain_label("", "strong"), filler()
         self.status.setObjectName("runStatus")
         self._live = plain_label("Live run", "badge")
         self._offers: list[QToolButton] = [action_button(commands[name], "secondary") for name in _OFFERS]
@@ -102,7 +102,7 @@ class RunPanel(Page):
         ]
         head = bar()
         head.setFixedHeight(10 * SPACE)
-        parts = (self._icon, self.status, self._live, self.detail, None, *self._answers, *self._offers)
+        parts = (self._icon, self.status, self._live, self.detail, *self._answers, *self._offers)
         head.setLayout(row(*parts, margins=(3, 0)))
         return head
 
@@ -123,7 +123,7 @@ class RunPanel(Page):
         """A test run's approval can be answered on the spot."""
         window = self.debugger.window
         asks = run.start.test and run.status == "waiting"
-        pending = window.library.read(lambda _: window.service.approvals(), []) if asks else []
+        pending = window.library.read(lambda _: window.service.approvals(), list[Approval]()) if asks else []
         self._approval = next((each.id for each in pending if each.run_id == run.start.id), "")
         for button in self._answers:
             button.setVisible(bool(self._approval))

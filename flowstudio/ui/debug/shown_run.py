@@ -12,7 +12,7 @@ from flowstudio.engine.visits import Visit
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.service.debug.inspection import STOPPED_AT_TARGET, Inspection
-from flowstudio.service.debug.locating import Cause, Directory, causes
+from flowstudio.service.debug.locating import Cause, Directory, causes, with_expression
 from flowstudio.service.debug.timeline import Timeline
 from flowstudio.service.service import Service
 from flowstudio.service.stored_run import StoredRun
@@ -118,6 +118,13 @@ class ShownRun(QObject):
         to_blame = (at for at in failures if cause and timeline[at].node_id == cause.node_id)
         return next(to_blame, failures[0] if failures else None)
 
+    def explained(self, cause: Cause) -> Cause:
+        """With the expression behind it, if it happened at the shown step."""
+        found, visit = self.directory.locate(cause.node_id), self.visit
+        if found and visit and cause.node_id == self.node_id:
+            return Cause(cause.node_id, with_expression(cause.error, found.node, visit.before))
+        return cause
+
     def state_at(self, position: int) -> NodeState | Literal["stopped"]:
         moment = self.timeline[position]
         if moment.state == "running":
@@ -207,6 +214,7 @@ class ShownRun(QObject):
             result = run.latest
             self.error, self.output = result.error, result.shared_output
             self.reason = str(result.guard or result.reason or "")
+            assert result.status != "suspended"
             self._status = "reached" if result.reason == STOPPED_AT_TARGET else result.status
         self.ended_at = now_ms()
         self._settle()

@@ -9,7 +9,7 @@ from flowstudio.graph.canonical import graphs_differ
 from flowstudio.service.debug.flow_tests import Verdict
 from flowstudio.service.debug.suites import saved_tests
 from flowstudio.ui.debug.bench import Bench
-from flowstudio.ui.debug.page import Page, bar
+from flowstudio.ui.debug.page import Page, bar, filler
 from flowstudio.ui.debug.saved_tests import VerdictView, suite_of
 from flowstudio.ui.debug.tasks import spawn
 from flowstudio.ui.debug.words import duration_text
@@ -17,7 +17,6 @@ from flowstudio.ui.exporting import export_text
 from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
-    ElidedLabel,
     EmptyState,
     action_button,
     column,
@@ -46,12 +45,12 @@ class TestsPanel(Page):
         run = self.list.add_command("runTests", "Run tests", "play", self._run_all)
         export = self.list.add_command("exportTests", "Export…", "download", lambda: spawn(self._export()))
         delete = self.list.add_command("deleteTest", "Delete test", "trash-2", self._delete, "Del")
-        self.summary, self._stale = plain_label("", "strong"), ElidedLabel("", "muted")
+        self.summary, self._stale = plain_label("", "strong"), filler()
         self._go = text_button("Go to the node", self._go_to_node)
         head = bar()
         head.setFixedHeight(10 * SPACE)
         buttons = (self._go, action_button(run, "secondary"), action_button(export, "secondary"))
-        head.setLayout(row(self.summary, self._stale, None, *buttons, action_button(delete), margins=(3, 0)))
+        head.setLayout(row(self.summary, self._stale, *buttons, action_button(delete), margins=(3, 0)))
         self.differences, self._verdict = VerdictView(), EmptyState("flask-conical", "", "")
         splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         for side in (
@@ -71,9 +70,7 @@ class TestsPanel(Page):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self._empty)
         self._pages.addWidget(self._content)
-        self._window.library.changed.connect(
-            lambda topics: "flow_tests" in topics and self._refresh_if_shown()
-        )
+        self._window.library.changed.connect(self._follow_store)
 
     def refresh(self) -> None:
         bench = self.debugger.bench
@@ -99,6 +96,10 @@ class TestsPanel(Page):
     def _selected(self) -> Verdict | None:
         bench, keys = self.debugger.bench, self.list.selected_keys
         return bench.verdicts.get(keys[0]) if bench and keys else None
+
+    def _follow_store(self, topics: set[str]) -> None:
+        if "flow_tests" in topics:
+            self._refresh_if_shown()
 
     def _show_selected(self) -> None:
         verdict = self._selected
