@@ -10,6 +10,11 @@ from pydantic_core import to_jsonable_python
 
 from flowstudio.graph.fields import FieldSpec, Kind, field_specs
 
+_SPELLINGS = {
+    name.lower(): name
+    for name in ("CSV", "HTML", "ISO", "JSON", "SSL", "STARTTLS", "TLS", "TSV", "URL", "UUID", "XLSX", "XML")
+} | {"sqlite": "SQLite", "postgres": "PostgreSQL", "postgresql": "PostgreSQL"}
+
 
 def arms_of(annotation: Any) -> list[Any]:
     """The types that an annotation allows, without their metadata."""
@@ -58,8 +63,8 @@ def caption_of(value: object) -> str:
     text = str(value)
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    if text in ("json", "csv", "tsv", "xlsx", "html", "url", "xml", "iso", "ssl", "tls", "starttls", "uuid"):
-        return text.upper()
+    if text in _SPELLINGS:
+        return _SPELLINGS[text]
     if not (text[:1].islower() and text.replace("_", "").isalpha()):
         return text if text.strip() else {"": "Default", "\t": "Tab", " ": "Space"}.get(text, repr(text))
     words = "".join(f" {letter}" if letter.isupper() else letter for letter in text)
