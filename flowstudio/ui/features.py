@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 FEATURES: list[str] = [
     # One module a line, in the order of their sidebar pages and toolbar buttons.
     "flowstudio.ui.debug.feature",
+    "flowstudio.ui.runs.feature",
+    "flowstudio.ui.connections.feature",
     "flowstudio.ui.plugins",
 ]
 

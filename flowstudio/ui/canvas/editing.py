@@ -9,6 +9,7 @@ from flowstudio.graph import edits
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.edits.grouping import group, ungroup
 from flowstudio.graph.models import FlowGraph, GroupNode
+from flowstudio.graph.nesting import graph_at
 from flowstudio.ui.canvas.cards import is_disabled
 from flowstudio.ui.canvas.geometry import bounds_of, snapped
 from flowstudio.ui.canvas.items import NodeItem
@@ -34,7 +35,8 @@ class Editing:
         self._document.edit("Move", lambda graph: edits.move_nodes(graph, places), merge_key=key)
 
     def copy(self) -> None:
-        QGuiApplication.clipboard().setText(edits.copy_nodes(self._document.graph, self._document.selection))
+        graph = graph_at(self._document.settled(), self._document.path)
+        QGuiApplication.clipboard().setText(edits.copy_nodes(graph, self._document.selection))
 
     def cut(self) -> None:
         self.copy()

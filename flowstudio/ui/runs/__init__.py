@@ -1,0 +1,1 @@
+"""Flows that keep running: publishing, triggers, past runs and approvals."""

@@ -1,0 +1,137 @@
+"""The app outside its window: notifications, the tray, and what closing would stop."""
+
+import html
+import shutil
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QProcess, QTimer
+from PySide6.QtWidgets import QMenu, QSystemTrayIcon
+
+from flowstudio.store.flows import FlowRow
+from flowstudio.ui.widgets import Callback, ask
+from flowstudio.ui.wording import counted
+
+if TYPE_CHECKING:
+    from flowstudio.ui.window import MainWindow
+
+# A flow that fails every second would otherwise cover the screen in notifications.
+MOST_AT_ONCE = 3
+QUIET_MS = 20_000
+_LONGEST_MESSAGE = 300
+_NAMES_SHOWN = 6
+
+
+def has_tray() -> bool:
+    return QSystemTrayIcon.isSystemTrayAvailable()
+
+
+class Desktop(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        self._tray: QSystemTrayIcon | None = None
+        self._arrived = 0  # notifications since `_burst` began
+        self._held = ""
+        self._page = "runs"  # where the latest notification leads
+        self._burst = QTimer(self, singleShot=True, interval=QUIET_MS)
+        self._burst.timeout.connect(self._end_burst)
+        window.service.notifier = self.notify
+        window.add_close_guard(self._ask_before_closing)
+        window.ended.connect(self._leave_tray)
+
+    def notify(self, title: str, message: str, page: str = "runs") -> None:
+        if self._window.has_ended:
+            return
+        if not self._burst.isActive():
+            self._burst.start()
+        self._arrived += 1
+        if self._arrived <= MOST_AT_ONCE:
+            self._show(title, message, page)
+        else:
+            self._held = f"{title}: {message}"
+
+    def _end_burst(self) -> None:
+        held, self._arrived = self._arrived - MOST_AT_ONCE, 0
+        if held > 0:
+            self._show(counted(held, "more notification"), f"The latest: {self._held}", "runs")
+            self._arrived = MOST_AT_ONCE
+            self._burst.start()
+
+    def _show(self, title: str, message: str, page: str) -> None:
+        title, message, self._page = title[:_LONGEST_MESSAGE], message[:_LONGEST_MESSAGE], page
+        if has_tray() and QSystemTrayIcon.supportsMessages():
+            self._enter_tray().showMessage(title, message, self._window.windowIcon())
+        elif sender := shutil.which("notify-send"):
+            # It reads the message as markup, and backslashes as escapes.
+            body = html.escape(message, quote=False).replace("\\", "\\\\")
+            QProcess.startDetached(sender, ["--app-name=Flow Studio", "--", title, body])
+        # A desktop may hide or drop notifications without saying so.
+        action = (f"Show {page}", lambda: self._window.sidebar.show_page(page))
+        self._window.toast(": ".join(filter(None, (title, message))), action)
+
+    def _ask_before_closing(self, proceed: Callback) -> None:
+        window = self._window
+        if window.isHidden() or not (text := window.library.read(lambda _: self._what_stops(), "")):
+            proceed()
+        elif has_tray():
+            buttons = {"Keep running in the tray": self._hide, "Quit": proceed, "Cancel": None}
+            ask(window, "Keep your flows running?", text, buttons)
+        else:
+            text += "\n\nTo keep them running without a window, use the command “flowstudio serve”."
+            ask(window, "Quit, and stop your flows?", text, {"Quit": proceed, "Cancel": None})
+
+    def _what_stops(self) -> str:
+        service = self._window.service
+        if not service.triggers.owned:  # another process has the triggers, and takes over the runs
+            return ""
+        parts = [_stopping(active)] if (active := service.flows.active()) else []
+        if unfinished := service.runs.count(status=("queued", "running", "waiting"), test=False):
+            parts.append(
+                f"{counted(unfinished, 'unfinished run')} will go on when you start Flow Studio again."
+            )
+        return "\n\n".join(parts)
+
+    def _hide(self) -> None:
+        self._enter_tray()
+        self._window.hide()
+
+    def _enter_tray(self) -> QSystemTrayIcon:
+        if self._tray is None:
+            menu = QMenu(self._window)
+            menu.addAction("Open Flow Studio", self._come_back)
+            menu.addAction("Quit, and stop active flows", self._window.quit)
+            self._tray = QSystemTrayIcon(self._window.windowIcon(), self)
+            self._tray.setToolTip("Flow Studio is running your active flows")
+            self._tray.setContextMenu(menu)
+            self._tray.activated.connect(self._follow_click)
+            self._tray.messageClicked.connect(self._follow_message)
+            self._tray.show()
+        return self._tray
+
+    def _leave_tray(self) -> None:
+        if self._tray is not None:
+            self._tray.hide()
+
+    def _follow_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason != QSystemTrayIcon.ActivationReason.Context:
+            self._come_back()
+
+    def _follow_message(self) -> None:
+        self._come_back()
+        self._window.sidebar.show_page(self._page)
+
+    def _come_back(self) -> None:
+        self._window.show()
+        self._window.raise_()
+        self._window.activateWindow()
+
+
+def _stopping(active: list[FlowRow]) -> str:
+    lines = [f"•  {flow.name}" for flow in active[:_NAMES_SHOWN]]
+    if len(active) > _NAMES_SHOWN:
+        lines.append(f"•  and {len(active) - _NAMES_SHOWN:,} more")
+    after = (
+        "While Flow Studio is closed, webhooks are not answered. New files are handled at the next start,"
+        " and schedules catch up as they are set to."
+    )
+    return "\n".join([f"Quitting stops {counted(len(active), 'active flow')}:", *lines, "", after])
