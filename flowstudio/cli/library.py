@@ -47,7 +47,8 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
         for each, graph in opened.flows.items():
             if existing := flows.find(names[each]):
                 ids[each] = existing.id
-                flows.save(existing.id, graph, base=None)
+                if flows.save(existing.id, graph, base=None).written or activate:
+                    flows.trust(existing.id, activate)
             else:
                 ids[each] = flows.create(names[each], graph, file.absolute().parent, trusted=activate)
             say(f"Imported {names[each]} as revision {flows.get(ids[each]).head}.")

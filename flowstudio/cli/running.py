@@ -57,8 +57,8 @@ def run(flow: str, given: str | None, as_json: bool, wait: bool) -> None:
     run_input = read_json_option(given, "--input")
 
     async def work(service: Service) -> int:
-        saved = service.flows.find(flow.encode(errors="replace").decode())
-        is_active = saved and saved.active_revision and not os.path.isfile(flow)
+        saved = None if os.path.isfile(flow) else service.flows.find(flow)
+        is_active = saved and saved.active_revision
         found = find_flow(
             f"{saved.id}@{saved.active_revision}" if saved and is_active else flow, service.flows
         )

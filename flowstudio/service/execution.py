@@ -1,7 +1,6 @@
 """One stretch of a stored run in this process: from its start, or a wait's end, until it next stops."""
 
 import asyncio
-import json
 import sqlite3
 from typing import Any
 
@@ -62,14 +61,17 @@ class Execution:
         return run.handle
 
     def _save_base(self) -> None:
-        assert self.run.handle
-        snapshot = {**self.run.handle.get_snapshot(), "status": "running"}
-        text = json.dumps({key: value for key, value in snapshot.items() if key not in _PROGRAM_KEYS})
-        self.journal.rows_until_base = max(ROWS_PER_BASE, len(text) // BASE_BYTES_PER_ROW)
-        saved = self._around.db.commit(
-            lambda sql: run_states.save_base(sql, self._start.id, self._owner, text)
-        )
-        saved.add_done_callback(asyncio.Future.exception)  # without it, a restore only takes longer
+        def plan_the_next(saved: asyncio.Future[int]) -> None:
+            size = 0 if saved.exception() else saved.result()  # without a base, a restore only takes longer
+            self.journal.rows_until_base = max(ROWS_PER_BASE, size // BASE_BYTES_PER_ROW)
+
+        if self.run.handle:
+            whole = {**self.run.handle.get_snapshot(), "status": "running"}
+            base = {key: value for key, value in whole.items() if key not in _PROGRAM_KEYS}
+            saved = self._around.db.commit(
+                lambda sql: run_states.save_base(sql, self._start.id, self._owner, base)
+            )
+            saved.add_done_callback(plan_the_next)
 
     async def result(self, handle: FlowHandle) -> FlowResult:
         try:

@@ -71,9 +71,7 @@ def restore(backup: Path, folder: Path) -> Path | None:
         _stage(backup, staged)
         presence = Presence(folder / "processes", lambda topics: None)
         kept = _unused(folder, f"before-restore-{datetime.now():%Y%m%d-%H%M%S}") if path.exists() else None
-        if kept and _is_sound(path):
-            with closing(connect(path)) as live:
-                _copy(live, kept)
+        if kept and _copy_if_sound(path, kept):
             _apply(staged, _CARRY_FORWARD, live=kept)
         elif kept:
             if presence.others():
@@ -91,25 +89,28 @@ def restore(backup: Path, folder: Path) -> Path | None:
 def _stage(backup: Path, staged: Path) -> None:
     uri = f"{backup.absolute().as_uri()}?mode=ro"
     with explained(backup), closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as source:
-        if check_version(source, backup) == 0:
-            raise StoreError(f"{backup} is not a Flow Studio database.")
-        if source.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-            raise StoreError(f"The backup {backup} is damaged.")
+        if not _is_sound(source, backup):
+            raise StoreError(f"{backup} is damaged, or is not a Flow Studio database.")
         _copy(source, staged)
         _apply(staged, _RELEASE)
 
 
-def _is_sound(path: Path) -> bool:
-    """Raises StoreError for a newer version's database, which is not to be replaced."""
+def _copy_if_sound(path: Path, target: Path) -> bool:
     with explained(path), closing(connect(path)) as live:
-        try:
-            return (
-                check_version(live, path) > 0 and live.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-            )
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                return False
-            raise
+        if is_sound := _is_sound(live, path):
+            _copy(live, target)
+    return is_sound
+
+
+def _is_sound(connection: sqlite3.Connection, path: Path) -> bool:
+    """Raises StoreError for a newer version's database, which is neither to be read nor replaced."""
+    try:
+        version = check_version(connection, path)
+        return version > 0 and connection.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok"
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return False
+        raise
 
 
 def _apply(staged: Path, script: str, live: Path | None = None) -> None:

@@ -18,12 +18,15 @@ class LeaseLostError(StoreError):
     """The run is no longer this process's to execute."""
 
 
+_WHAT_NOW = (
+    "Put a sound backup in place with `flowstudio restore FILE`, or move the file aside to start afresh"
+)
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "is locked by another program",
     sqlite3.SQLITE_LOCKED: "is locked by another program",
     sqlite3.SQLITE_FULL: "cannot grow, because the disk is full",
-    sqlite3.SQLITE_CORRUPT: "is damaged",
-    sqlite3.SQLITE_NOTADB: "is damaged, or is not a database",
+    sqlite3.SQLITE_CORRUPT: f"is damaged. {_WHAT_NOW}",
+    sqlite3.SQLITE_NOTADB: f"is damaged, or is not a database. {_WHAT_NOW}",
     sqlite3.SQLITE_READONLY: "is read-only",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened",
     sqlite3.SQLITE_IOERR: "cannot be read or written: the disk is full or failing",
@@ -46,3 +49,5 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.Error, OSError) as error:
         raise explain(error, path) from error
+    except UnicodeEncodeError as error:
+        raise StoreError(f"{error.object[:60]!a} is not valid Unicode text.") from error

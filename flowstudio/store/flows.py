@@ -115,8 +115,8 @@ class FlowStore:
         flow = self.get(flow_id)
         return self.create(f"{flow.name} copy", self.load(flow_id), self.folder_of(flow_id), flow.trusted)
 
-    def trust(self, flow_id: str) -> None:
-        self._update(flow_id, "trusted = 1")
+    def trust(self, flow_id: str, trusted: bool = True) -> None:
+        self._update(flow_id, "trusted = ?", trusted)
 
     def delete(self, flow_id: str) -> None:
         self._update(flow_id, "deleted_at = ?", now_ms())

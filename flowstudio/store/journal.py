@@ -7,12 +7,13 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from sqlite3 import Connection
+from typing import Any
 
 import pydantic_core
 
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.journal import Entry, Outcome
-from flowstudio.store import run_states
+from flowstudio.store import run_states, slices
 from flowstudio.store.database import Database, to_json
 from flowstudio.store.errors import LeaseLostError, StoreError
 
@@ -70,20 +71,13 @@ class StoredJournal:
         self.created = None
 
     async def record(self, entry: Entry, outcome: Outcome) -> Outcome:
-        try:
-            text = _encode(outcome)
-        except (TypeError, ValueError, RecursionError) as error:
-            # Were this to abandon the run, every attempt to continue would repeat the node's effect.
-            failure = FlowError(
-                kind="step", message=f"The result is not JSON: {error}", node_id=entry.node_id
-            )
-            outcome = replace(outcome, value=None, outlet=None, error=failure.to_dict())
-            text = _encode(outcome)
-        if outcome.error or type(outcome.value) not in _SCALARS:
-            outcome = Outcome(*json.loads(text))
+        if slices.is_large(outcome.value) or slices.is_large(entry.request):
+            described, text, outcome = await asyncio.to_thread(_encode, entry, outcome, in_slices=True)
+        else:
+            described, text, outcome = _encode(entry, outcome, in_slices=False)
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
-        row = (self._run_id, self._owner, entry.place, _describe(entry), text)
+        row = (self._run_id, self._owner, entry.place, described, text)
         try:
             if pending := self._db.append(_APPEND, row, alone=self._is_alone()):
                 await pending
@@ -114,16 +108,35 @@ class StoredJournal:
         raise error
 
 
-def _describe(entry: Entry) -> str:
-    described = (entry.kind, entry.node_id, entry.calls, entry.request)
-    try:
-        # Several times faster than `json`, which matters when a request holds a whole table.
-        return pydantic_core.to_json(described).decode()
-    except ValueError:  # half of a surrogate pair, or nesting deeper than it allows
-        return json.dumps(described, default=repr)
-
-
-def _encode(outcome: Outcome) -> str:
-    return to_json(
-        (outcome.value, outcome.error, outcome.outlet, outcome.tries, outcome.started_at, outcome.duration)
+def _encode(entry: Entry, outcome: Outcome, *, in_slices: bool) -> tuple[str, str, Outcome]:
+    """The entry's text, the outcome's, and the outcome as a replay will read it."""
+    named = (entry.kind, entry.node_id, entry.calls, entry.request)
+    described = slices.encode(named, _describe) if in_slices else _describe(named)
+    fields = (
+        outcome.value,
+        outcome.error,
+        outcome.outlet,
+        outcome.tries,
+        outcome.started_at,
+        outcome.duration,
     )
+    try:
+        if in_slices:
+            text, read = slices.round_trip(fields, to_json)
+            return described, text, Outcome(*read)
+        text = to_json(fields)
+    except (TypeError, ValueError, RecursionError) as error:
+        # Were this to abandon the run, every attempt to continue would repeat the node's effect.
+        failure = FlowError(kind="step", message=f"The result is not JSON: {error}", node_id=entry.node_id)
+        failed = replace(outcome, value=None, outlet=None, error=failure.to_dict())
+        return _encode(entry, failed, in_slices=in_slices)
+    is_unchanged = outcome.error is None and type(outcome.value) in _SCALARS
+    return described, text, outcome if is_unchanged else Outcome(*json.loads(text))
+
+
+def _describe(value: Any) -> str:
+    try:
+        # Several times faster than `json`. Unlike an outcome, a request is not read back into the run.
+        return pydantic_core.to_json(value).decode()
+    except ValueError:  # half of a surrogate pair, or nesting deeper than it allows
+        return json.dumps(value, default=repr)

@@ -16,6 +16,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from flowstudio.engine.host import now_ms
+from flowstudio.store import slices
 from flowstudio.store.database import to_json
 from flowstudio.store.errors import LeaseLostError
 from flowstudio.store.runs import RunStart
@@ -27,6 +28,8 @@ CLAIMABLE = """
         SELECT min(number) FROM runs AS first WHERE first.lane = runs.lane AND first.ended_at IS NULL
     ))
 """
+
+_dump_result = json.JSONEncoder(separators=(",", ":"), default=repr).encode
 
 
 def add(sql: Connection, start: RunStart, *, owner: str | None = None, lane: str | None = None) -> bool:
@@ -106,8 +109,11 @@ def wake(sql: Connection, run: int) -> None:
     sql.execute("UPDATE runs SET wake_at = 0 WHERE number = ? AND status IN ('running', 'waiting')", (run,))
 
 
-def save_base(sql: Connection, run_id: str, owner: str, snapshot: str) -> None:
-    sql.execute("REPLACE INTO run_bases VALUES (?, ?)", (leased(sql, run_id, owner), snapshot))
+def save_base(sql: Connection, run_id: str, owner: str, snapshot: dict[str, Any]) -> int:
+    """Returns its size."""
+    text = slices.encode(snapshot, to_json)
+    sql.execute("REPLACE INTO run_bases VALUES (?, ?)", (leased(sql, run_id, owner), text))
+    return len(text)
 
 
 def end(sql: Connection, run: int, result: dict[str, Any], message: str) -> None:
@@ -116,7 +122,7 @@ def end(sql: Connection, run: int, result: dict[str, Any], message: str) -> None
         " WHERE number = ?",
         (result["status"], storable(message)[:500], now_ms(), run),
     )
-    sql.execute("REPLACE INTO run_results VALUES (?, ?)", (run, json.dumps(result, default=repr)))
+    sql.execute("REPLACE INTO run_results VALUES (?, ?)", (run, slices.encode(result, _dump_result)))
 
 
 def end_unfinished(sql: Connection, run_id: str, result: dict[str, Any], message: str) -> bool:

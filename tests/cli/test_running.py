@@ -54,6 +54,7 @@ def test_exit_codes_tell_failure_from_unusable_input_and_suspension(saved_as):
     assert "at node stop: no stock" in flowstudio("run", failing, code=1).stderr
     assert as_json("run", failing, code=1)["error"]["kind"] == "step"
     assert "--input could not be read" in flowstudio("run", failing, "--input", "{", code=2).stderr
+    assert "not valid Unicode" in flowstudio("history", "\udcff", code=2).stderr
     assert "no file or saved flow" in flowstudio("run", "nothing", code=2).stderr
     assert "unknown-step" in flowstudio("run", saved_as({"nodes": [{"step": "greet"}]}), code=2).stderr
     assert as_json("run", saved_as(chain(node("ask", "approval", within=9000))), code=3)["snapshot"]

@@ -63,6 +63,14 @@ def journaled_keys(service):
     }
 
 
+async def launch(marks):
+    command = (sys.executable, "-m", "tests.service.victim", str(marks))
+    root = Path(__file__).parents[2]
+    victim = await asyncio.create_subprocess_exec(*command, cwd=root, stdout=asyncio.subprocess.PIPE)
+    assert await victim.stdout.readline()
+    return victim
+
+
 @pytest.mark.timeout(120 + 10 * KILLS)
 async def test_kills_at_random_moments_lose_no_run_and_repeat_no_finished_effect(services, effects, tmp_path):
     rounds, chance, marks = 4, random.Random(5), tmp_path / "marks"
@@ -70,23 +78,16 @@ async def test_kills_at_random_moments_lose_no_run_and_repeat_no_finished_effect
     flow_id = await deploy(watcher, rounds, seconds=0.003)
     started, finished_before, killed_mid_run = [], [], 0
 
-    async def launch():
-        root = Path(__file__).parents[2]
-        command = (sys.executable, "-m", "tests.service.victim", str(marks))
-        victim = await asyncio.create_subprocess_exec(*command, cwd=root, stdout=asyncio.subprocess.PIPE)
-        assert await victim.stdout.readline()
-        return victim
-
     for _ in range(KILLS):
         while watcher.runs.count(flow_id=flow_id, status=UNFINISHED) < 3:
             started += (await watcher.emit("go", {"n": 7})).started
-        victim = await launch()
+        victim = await launch(marks)
         await asyncio.sleep(chance.uniform(0, 0.25))
         victim.kill()
         await victim.wait()
         killed_mid_run += watcher.runs.count(status="running") > 0
         finished_before.append((len(marks.read_text().splitlines()), journaled_keys(watcher)))
-    victim = await launch()
+    victim = await launch(marks)
     try:
         await until(lambda: not watcher.runs.count(status=UNFINISHED), 100)
     finally:
@@ -190,15 +191,27 @@ async def test_a_triggered_run_outlasts_a_full_disk_while_a_caller_is_told_of_it
     assert len(effects) == 2
 
 
-async def test_two_services_on_one_folder_share_no_run_and_the_second_takes_over(services, effects):
-    first, second = await services(), await services()
-    assert (first.triggers.owned, second.triggers.owned) == (True, False)
+async def test_of_two_processes_one_fires_and_executes_and_the_other_takes_over_when_it_dies(
+    services, effects, tmp_path
+):
     tick = {"type": "schedule", "mode": "interval", "every": 100, "overlap": "allow", "missed": "all"}
-    await publish(second, "tick", chain(effect("tick", "{{ input.scheduled_at }}"), sources=[tick]))
-    await settled(second, 3)
-    await first.stop()
-    await settled(second, len(effects) + 3)
-    await second.stop()
+    terminal = await services(own_triggers=False)
+    await publish(terminal, "tick", chain(effect("tick"), sources=[tick]))
+    serve = await launch(tmp_path / "marks")
+    try:
+        await settled(terminal, 1)
+        window = await services()
+        await settled(window, window.runs.count() + 3)
+        assert (window.triggers.owned, effects) == (False, [])
+    finally:
+        serve.kill()
+        await serve.wait()
+    finished = journaled_keys(terminal)
+    await until(lambda: len(effects) >= 3)
+    await window.stop()
 
-    times = sorted(value for _, value in effects)
+    assert finished.isdisjoint(key for key, _ in effects)
+    times = sorted(
+        terminal.runs.start_of(row.id).input["scheduled_at"] for row in terminal.runs.list(limit=9999)
+    )
     assert times == list(range(times[0], times[-1] + 1, 100))

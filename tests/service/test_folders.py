@@ -51,6 +51,24 @@ async def test_a_folder_that_cannot_be_reached_is_a_problem_until_it_is_back(ser
     await until(lambda: not service.problems())
 
 
+async def test_files_are_not_handled_again_when_their_folder_has_been_away(service, effects, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    for name in ("a.csv", "download.csv", "download.csv.part"):
+        (tmp_path / "inbox" / name).touch()
+    await publish(service, "inbox", inbox_flow(), tmp_path)
+    await settled(service, 1)
+    (tmp_path / "inbox").rename(tmp_path / "away")
+    service.check_clock()
+    await until(service.problems)
+
+    (tmp_path / "away" / "download.csv.part").write_text("123")
+    (tmp_path / "away" / "download.csv.part").replace(tmp_path / "away" / "download.csv")
+    (tmp_path / "away").rename(tmp_path / "inbox")
+    service.check_clock()
+    await settled(service, 2)
+    assert values(effects) == ["a.csv 0", "download.csv 3"]
+
+
 @pytest.mark.parametrize(
     ("name", "pattern", "expected"),
     [

@@ -85,7 +85,7 @@ def make_newer(path):
     [
         (make_newer, "newer version"),
         (lambda path: path.write_bytes(b""), "not a Flow Studio database"),
-        (lambda path: path.write_text('{"nodes": []}'), "not a database"),
+        (lambda path: path.write_text('{"nodes": []}'), "not a Flow Studio database"),
         (lambda path: path.write_bytes(path.read_bytes()[:20_000]), "damaged"),
     ],
 )

@@ -71,8 +71,6 @@ class Folders:
             for source in deployment.sources(FolderSource):
                 folder = deployment.folder / os.path.expanduser(source.path.strip())
                 try:
-                    if not folder.exists() and folder.parent.exists():
-                        folder.mkdir()
                     self._scan(deployment, source, folder, earlier)
                     folders.add(folder)
                 except (OSError, ValueError) as error:
@@ -90,13 +88,17 @@ class Folders:
         earlier: dict[tuple[str, Path], Sighting],
     ) -> None:
         key = (deployment.flow.id, str(folder))
-        present = _files_in(folder)
         stored = "SELECT name, stamp FROM handled_files WHERE flow_id = ? AND folder = ?"
         handled = {os.fsdecode(name): stamp for name, stamp in self._db.rows(stored, key)}
+        # One that held files before may be on a drive that is away, and must not be taken for empty.
+        if not handled and not folder.exists() and folder.parent.exists():
+            folder.mkdir()
+        present = _files_in(folder)
         complete = []
         for name, status in present.items():
             stamp = f"{status.st_size} {status.st_mtime_ns}"
-            if handled.get(name) == stamp or not matches(name, source.pattern):
+            is_placeholder = f"{name}.part" in present  # a browser's, for a download under way
+            if handled.get(name) == stamp or is_placeholder or not matches(name, source.pattern):
                 continue
             where = (deployment.flow.id, folder / name)
             seen = earlier.get(where)
@@ -137,7 +139,7 @@ def _is_held(path: Path) -> bool:
     try:
         path.open("rb").close()
     except OSError:
-        return True
+        return os.name == "nt"
     return False
 
 
