@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from flowstudio.cli.common import Failure, find_flow, flow_store, naming, print_json, say
-from flowstudio.cli.session import say_table, when, with_service
+from flowstudio.cli.session import say_table, when, with_credentials_put_away, with_service
 from flowstudio.graph.nesting import check_caps
 from flowstudio.graph.opening import open_flow_file
 from flowstudio.service.service import Service
@@ -44,7 +44,7 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
                 " or add a revision to it with --update."
             )
         ids = {}
-        for each, graph in opened.flows.items():
+        for each, graph in with_credentials_put_away(service, opened).flows.items():
             if existing := flows.find(names[each]):
                 ids[each] = existing.id
                 if flows.save(existing.id, graph, base=None).written or activate:

@@ -23,11 +23,13 @@ from flowstudio.cli.session import (
     logging_to_stderr,
     on_signals,
     read_json_option,
+    with_credentials_put_away,
     with_service,
 )
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import now_ms
 from flowstudio.engine.results import FlowResult
+from flowstudio.graph.reading import dump_graph
 from flowstudio.graph.sources import FolderSource, ScheduleSource, WebhookSource
 from flowstudio.service import timetable
 from flowstudio.service.service import Service
@@ -73,17 +75,20 @@ def run(flow: str, given: str | None, as_json: bool, wait: bool) -> None:
 
 
 def _start(service: Service, found: FoundFlow, run_input: Any) -> StoredRun:
-    document = found.opened.document or {}
-    named = {key: document[key] for key in ("flows", "guards")} if document.get("guards") else None
+    opened = with_credentials_put_away(service, found.opened)
+    options = {}
+    if guards := (opened.document or {}).get("guards"):
+        flows = {name: dump_graph(graph) for name, graph in opened.flows.items()}
+        options["document"] = {"flows": flows, "guards": guards}
     return service.start_run(
-        found.graph,
+        opened.graph,
         run_input,
         flow_id=found.flow_id,
         name=found.name,
         revision=found.revision,
         folder=found.folder,
-        flows=found.opened.flows if document else None,
-        options={"document": named} if named else None,
+        flows=opened.flows,
+        options=options,
     )
 
 

@@ -5,12 +5,15 @@ import logging
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
 from flowstudio.cli.common import naming, printable, say
 from flowstudio.graph.files import read_limited
 from flowstudio.graph.json_text import load_json
+from flowstudio.graph.opening import Opened
+from flowstudio.service.credentials import has_credentials, lift_credentials
 from flowstudio.service.service import Service
 
 T = TypeVar("T")
@@ -69,6 +72,15 @@ def read_json_option(text: str | None, option: str) -> Any:
         return {}
     with naming(text[1:] if text.startswith("@") else option):
         return load_json(read_limited(text[1:]) if text.startswith("@") else text)
+
+
+def with_credentials_put_away(service: Service, opened: Opened) -> Opened:
+    """A credential typed into a file must not reach a revision or a journal."""
+    if not any(map(has_credentials, opened.flows.values())):
+        return opened
+    flows = {name: lift_credentials(graph, service.connections) for name, graph in opened.flows.items()}
+    say("A credential in this flow is kept as a connection. The file still holds it.", err=True)
+    return replace(opened, flows=flows)
 
 
 def say_if_nothing_serves(service: Service) -> None:

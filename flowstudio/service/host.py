@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import logging
 import zlib
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from sqlite3 import Connection as Sql
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
 from flowstudio.engine.host import Answer, Connection, Host, Question, flow_log, now_ms
+from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import deliver, event_from
 from flowstudio.service.deployments import Deployments
 from flowstudio.service.replies import Reply
@@ -38,13 +39,6 @@ _LOG = (
 )
 
 T = TypeVar("T")
-
-
-class Connections(Protocol):
-    async def get(self, connection_id: str, /) -> Connection: ...
-    def mask(self, value: Any, /) -> Any: ...
-    def hide(self, secret: str, /) -> None: ...
-    def ids(self) -> Container[str]: ...
 
 
 @dataclass(kw_only=True)

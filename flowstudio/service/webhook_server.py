@@ -123,7 +123,7 @@ async def _body(request: web.Request) -> Any:
     is_form = request.content_type == "application/x-www-form-urlencoded"
     # `curl -d '{"n": 1}'` calls its JSON a form, and no real form begins with a bare bracket.
     if request.content_type.endswith("json") or (is_form and data.lstrip().startswith((b"{", b"["))):
-        return load_json(data)
+        return await asyncio.to_thread(load_json, data)
     return _fields(await request.post()) if is_form else await request.text()
 
 

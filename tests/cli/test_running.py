@@ -115,6 +115,16 @@ def test_a_waiting_run_is_rejected_or_cancelled_once(saved_as):
     assert "Removed 2 runs" in flowstudio("prune", "--runs", "0").stdout
 
 
+def test_a_credential_in_a_file_reaches_neither_a_revision_nor_a_run(saved_as, home):
+    headers = {"Authorization": "Bearer typed-secret-123"}
+    file = saved_as(
+        chain(node("get", "http.request", url="http://127.0.0.1/", headers=headers, disabled=True))
+    )
+    flowstudio("run", file)
+    assert "connection" in flowstudio("import", file).stderr
+    assert not any(b"typed-secret" in path.read_bytes() for path in home.glob("flowstudio.db*"))
+
+
 def test_a_backup_brings_flows_to_another_data_folder(saved_as, tmp_path, monkeypatch):
     flowstudio("import", saved_as(chain()), "--activate")
     file = str(tmp_path / "backup.db")

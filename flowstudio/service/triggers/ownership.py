@@ -32,9 +32,7 @@ class Triggers:
         self._lock: BaseFileLock | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._problems: dict[str, str] | None = None
-        self._folders = Folders(
-            around.db, around.deployments, lambda value: around.connections.mask(value), self._files_changed
-        )
+        self._folders = Folders(around.db, around.deployments, around.connections.mask, self._files_changed)
         self._claiming = Routine("Taking over the triggers", self._claim)
         self._watching = Routine("Watching folders", self._watch)
         self._routines = [
