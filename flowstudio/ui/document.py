@@ -39,7 +39,6 @@ class Document(QObject):
         self.selection: frozenset[str] = frozenset()
         self.selected_edges: frozenset[str] = frozenset()
         self.validate: Callable[[FlowGraph], list[Issue]] = validate_graph
-        self.censor: Change = lambda graph: graph  # takes out what must not leave the editor
         self._validated: tuple[FlowGraph, list[Issue]] | None = None
         self._undo: list[_Step] = []
         self._redo: list[_Step] = []
@@ -99,7 +98,14 @@ class Document(QObject):
     def settled(self) -> FlowGraph:
         """The graph to save, export, copy or run. It holds no credential, even one that was just typed."""
         self.settling.emit()
-        return self.censor(self.root)
+        return self.censored
+
+    @property
+    def censored(self) -> FlowGraph:
+        """The graph without typed credentials, which stay in the editor until it is settled."""
+        from flowstudio.service.credentials import without_credentials
+
+        return without_credentials(self.root)
 
     def amend(self, change: Change) -> None:
         """Corrects the graph, and all that undo and redo would show, without an undo step."""

@@ -19,12 +19,14 @@ class Toolbar(QFrame):
         self.badge = plain_label("Unsaved", "badge")
         self.badge.setObjectName("unsavedBadge")
         self.badge.setAccessibleName("Unsaved")
-        self._by_name, self._commands, self._primary = row(gap=1), row(), row()
+        self._by_name, self._states = row(gap=1), row()
+        self._commands, self._primary = row(), row()
         self.setLayout(
             row(
                 self._name,
                 self._by_name,
                 self._place,
+                self._states,
                 self.badge,
                 None,
                 self._commands,
@@ -35,6 +37,10 @@ class Toolbar(QFrame):
 
     def add_by_name(self, action: QAction) -> None:
         self._by_name.addWidget(action_button(action))
+
+    def add_state(self, widget: QWidget) -> None:
+        """Beside the name, where a change of width moves no command from under the pointer."""
+        self._states.addWidget(widget)
 
     def add(self, item: QWidget | QAction, *, primary: bool = False, role: str = "secondary") -> QWidget:
         """An action becomes a button, with only its icon if `role` is "". The primary place is the last."""

@@ -71,7 +71,7 @@ class Workspace(Tab):
 
     @property
     def sibling_flows(self) -> dict[str, FlowGraph]:
-        return {name: sibling.document.root for name, sibling in self.siblings.items()}
+        return {name: sibling.document.censored for name, sibling in self.siblings.items()}
 
     @functools.cached_property
     def inspector(self) -> "Inspector":
@@ -86,7 +86,7 @@ class Workspace(Tab):
         return inspector
 
     def draft(self) -> FlowGraph:
-        return self.document.censor(self.document.root)
+        return self.document.censored
 
     def activate(self) -> None:
         if not self.is_built:

@@ -1,12 +1,14 @@
 """The dialog that adds, changes and tests one connection. It never reads a stored secret."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import shiboken6
-from PySide6.QtCore import Qt
+from pydantic import BaseModel, Field, create_model
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton, QScrollArea, QWidget
 
 from flowstudio.blocks.connection_kinds import KINDS
@@ -25,7 +27,20 @@ from flowstudio.ui.widgets import IconLabel, column, finish_typing, plain_label,
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
-_SIZE = (120 * SPACE, 150 * SPACE)
+_WIDTH = 120 * SPACE
+_VERDICT_HEIGHT = 12 * SPACE
+_SHARED_SETTINGS = ("origin", "host", "username", "secret")
+
+
+@functools.cache
+def _form_model(kind: str, stored: bool) -> type[BaseModel]:
+    secret = Field(
+        "",
+        title=KINDS[kind].secret_title,
+        examples=["Stored. Type here only to replace it."] if stored else [],
+        json_schema_extra={"format": "password"},
+    )
+    return create_model("ConnectionForm", __base__=KINDS[kind].settings, secret=(str, secret))
 
 
 class ConnectionDialog(QDialog):
@@ -60,9 +75,7 @@ class ConnectionDialog(QDialog):
             [(KINDS[kind].title, kind) for kind in ([existing.kind] if existing else kinds or KINDS)]
         )
         self.kind.setEnabled(self.kind.count() > 1)
-        self.secret = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
-        self._secret_title = plain_label("", "field")
-        self._generate = self._button("Generate", self._make_token)
+        self._generate = self._button("Generate a token", self._make_token)
         self._kept = note_label(self._where_kept())
         self._mark, self.verdict = IconLabel("info"), note_label()
         self._test = self._button("Test", self._begin_test)
@@ -70,7 +83,6 @@ class ConnectionDialog(QDialog):
         self._save.setDefault(True)
         self._lay_out()
         self.kind.currentIndexChanged.connect(self._show_kind)
-        self.secret.textEdited.connect(self._forget_verdict)
         self.finished.connect(self._forget_verdict)
         self._show_kind()
         self.name.setFocus()
@@ -85,51 +97,54 @@ class ConnectionDialog(QDialog):
         self._fields = column(
             column(plain_label("Name", "field"), self.name, gap=1),
             column(plain_label("Kind", "field"), self.kind, gap=1),
-            column(self._secret_title, row(self.secret, self._generate), self._kept, gap=1),
+            self._kept,
             None,
             gap=3,
             margins=(6, 0),
         )
         page = QWidget()
         page.setLayout(self._fields)
-        scroll = QScrollArea(widgetResizable=True)
+        scroll = self._scroll = QScrollArea(widgetResizable=True)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setWidget(page)
         self.verdict.setStyleSheet("font-size: 12px;")
         self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         said = row(column(self._mark, None), self.verdict)
         said.setStretchFactor(self.verdict, 1)
-        buttons = row(self._test, None, self._button("Cancel", self.reject), self._save)
+        buttons = row(self._test, self._generate, None, self._button("Cancel", self.reject), self._save)
         title = row(plain_label(self.windowTitle(), "title"), margins=(6, 0))
         layout = column(title, scroll, column(said, buttons, gap=3, margins=(6, 0)), gap=3, margins=(0, 5))
         layout.setStretchFactor(scroll, 1)
         self.setLayout(layout)
-        self.resize(_SIZE[0], min(_SIZE[1], self.screen().availableGeometry().height()))
+        self.resize(_WIDTH, _WIDTH)
+
+    def _fit(self) -> None:
+        """As tall as its fields, with room for a verdict, if the screen allows."""
+        wanted = self._fields.totalHeightForWidth(self.width()) + _VERDICT_HEIGHT
+        height = self.height() - self._scroll.height() + wanted
+        screen = self.screen().availableGeometry()
+        self.resize(self.width(), min(height, screen.height() - _VERDICT_HEIGHT))
+        self.move(self.x(), max(screen.top(), min(self.y(), screen.bottom() - self.frameGeometry().height())))
 
     def _where_kept(self) -> str:
         if self._existing:
             return self._connections.storage_note(self._existing)
-        return "It goes into this computer's keychain, if there is one, and never into a flow or an export."
+        return "The secret goes into this computer's keychain, if it has one, and never into a flow."
 
     def _show_kind(self) -> None:
         kind = KINDS[self.kind.chosen]
         if self.form is not None:
-            self._typed |= {
-                key: value for key, value in self.form.data.items() if key in ("origin", "host", "username")
-            }
+            self._typed |= {key: value for key, value in self.form.data.items() if key in _SHARED_SETTINGS}
             self._fields.removeWidget(self.form)
             self.form.setParent(None)
             self.form.deleteLater()
-        self.form = ModelForm(kind.settings, self)
+        self.form = ModelForm(_form_model(self.kind.chosen, self._has_secret), self)
         self.form.set_value(
             {key: self._typed.get(key, value) for key, value in self.form.data.items()}, fresh=True
         )
         self.form.edited.connect(self._forget_verdict)
         self._fields.insertWidget(2, self.form)
-        self.form.setVisible(bool(kind.settings.model_fields))
-        self._secret_title.setText(kind.secret_title)
-        self.secret.setAccessibleName(kind.secret_title)
-        self.secret.setPlaceholderText("Stored. Type here only to replace it." if self._has_secret else "")
+        self.form.show()
         self.name.setPlaceholderText(
             "Empty means the server's name" if kind.settings.model_fields else kind.title
         )
@@ -137,6 +152,7 @@ class ConnectionDialog(QDialog):
         self._generate.setVisible(is_webhook)
         self._test.setVisible(not is_webhook)
         self._order_tabs()
+        QTimer.singleShot(0, self, self._fit)
         self._forget_verdict()
 
     def _order_tabs(self) -> None:
@@ -146,9 +162,7 @@ class ConnectionDialog(QDialog):
             if self.form.isAncestorOf(widget) and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
                 stops.append(widget)
             widget = widget.nextInFocusChain()
-        for first, second in pairwise(
-            [self.name, self.kind, *stops, self.secret, self._generate, self._test]
-        ):
+        for first, second in pairwise([self.name, self.kind, *stops, self._test, self._generate]):
             QWidget.setTabOrder(first, second)
 
     @property
@@ -157,27 +171,28 @@ class ConnectionDialog(QDialog):
 
     def _make_token(self) -> None:
         self._generated = new_token()
-        self.secret.setText(self._generated)
+        assert self.form is not None
+        self.form.set_value({"secret": self._generated})
         self._say("It is shown once, when you save.", "hint")
 
     def _read(self) -> tuple[dict[str, Any], str | None] | None:
         """The settings and the secret, which is None to keep the stored one. None if something is amiss."""
         assert self.form is not None
         finish_typing(self)
-        kind, settings, secret = KINDS[self.kind.chosen], self.form.value(), self.secret.text()
+        kind, settings, secret = KINDS[self.kind.chosen], self.form.value(), self.form.data["secret"]
         if settings is None:
             self._say("Correct the fields that are marked.", "error")
             return None
         if not secret.strip() and kind.needs_secret and not self._has_secret:
             self._say(f"Fill in {kind.secret_title}.", "error")
-            self.secret.setFocus()
+            self.form.editor_at(("secret",)).focus()
             return None
-        return settings.model_dump(), secret or (None if self._existing else "")
+        return settings.model_dump(exclude={"secret"}), secret or (None if self._existing else "")
 
     def _begin_test(self) -> None:
         if (filled := self._read()) is not None:
+            self._forget_verdict()
             self._say("Signing in…", "hint")
-            self._test.setEnabled(False)
             self._testing = spawn(self._run_test(*filled))
 
     async def _run_test(self, settings: dict[str, Any], secret: str | None) -> None:
@@ -186,14 +201,12 @@ class ConnectionDialog(QDialog):
             stored, kind=self.kind.chosen, settings=settings, secret=secret
         )
         self._testing = None
-        self._test.setEnabled(True)
         self._say(verdict.message, "preview" if verdict.ok else "error")
 
     def _forget_verdict(self) -> None:
         if self._testing is not None:
             self._testing.cancel()
             self._testing = None
-        self._test.setEnabled(True)
         self._say("", "hint")
 
     def _say(self, text: str, tone: str) -> None:

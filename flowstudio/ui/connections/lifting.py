@@ -17,12 +17,6 @@ if TYPE_CHECKING:
 _NOTICE = "credentials"
 
 
-def _censored(graph: FlowGraph) -> FlowGraph:
-    from flowstudio.service.credentials import without_credentials
-
-    return without_credentials(graph)
-
-
 def _credentials_in(graph: FlowGraph) -> "tuple[Credential, ...]":
     from flowstudio.service.credentials import find_credentials
 
@@ -38,8 +32,12 @@ class Lifter(QObject):
         window.workspace_opened.connect(self._attach)
 
     def _attach(self, workspace: Workspace) -> None:
-        workspace.document.censor = _censored
-        workspace.document.settling.connect(lambda: self._lift_now(workspace))
+        workspace.document.settling.connect(lambda: self._settle(workspace))
+
+    def _settle(self, workspace: Workspace) -> None:
+        for each in {workspace, *workspace.siblings.values()}:
+            if each.is_open:
+                self._lift_now(each)
 
     def _lift_soon(self, workspace: Workspace, node_id: str) -> None:
         """The keychain may ask to be unlocked, so it is first written from a thread."""

@@ -67,7 +67,7 @@ def _confirm(
         harmless()
         return
     names = {listed.id: listed.name for listed in window.service.connections.list()}
-    text = "It came from outside. Go on only if you trust its author, or have read what it does."
+    text = "It came from outside, so see what it does before you let it run."
     # Enter is on Cancel: a shortcut that ends in Enter must not also answer the question.
     buttons = {"Cancel": None, "Trust it and go on": accept}
     ask(window, f"Do you trust “{name}”?", text, buttons, body=CardList(list(_cards(summary, names))))

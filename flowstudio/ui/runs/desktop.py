@@ -85,7 +85,9 @@ class Desktop(QObject):
         if not service.triggers.owned:  # another process has the triggers, and takes over the runs
             return ""
         parts = [_stopping(active)] if (active := service.flows.active()) else []
-        if unfinished := service.runs.count(status=("queued", "running", "waiting"), test=False):
+        going = ("queued", "running", "waiting")
+        count = service.runs.count(status=going)
+        if unfinished := count - len(service.runs.list(status=going, test=True, limit=count)):
             parts.append(
                 f"{counted(unfinished, 'unfinished run')} will go on when you start Flow Studio again."
             )

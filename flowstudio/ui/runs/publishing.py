@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from flowstudio.graph.canonical import graphs_differ
@@ -16,10 +16,8 @@ from flowstudio.store.flows import FlowRow
 from flowstudio.ui.comparison import compare
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.debug.tasks import spawn
-from flowstudio.ui.icons import icon
 from flowstudio.ui.runs.attention import Attention
-from flowstudio.ui.theme import SPACE
-from flowstudio.ui.widgets import finish_typing, plain_tooltip
+from flowstudio.ui.widgets import finish_typing, plain_tooltip, restyle
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -46,13 +44,11 @@ class Publisher(QObject):
         self._stop = add("Run", "deactivate", "Deactivate", self._deactivate)
         self.status = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.status.setObjectName("publishStatus")
-        self.status.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.status.setIconSize(QSize(14 + SPACE, 14))
         self.status.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         menu = QMenu(self.status)
         menu.addActions([self._compare, self._revert, self._runs, self._stop])
         self.status.setMenu(menu)
-        window.toolbar.add(self.status)
+        window.toolbar.add_state(self.status)
         self._button = window.toolbar.add(self._publish)
         window.state_changed.connect(self._reload)
         window.library.changed.connect(self._hear)
@@ -97,27 +93,25 @@ class Publisher(QObject):
         if flow is None or revision is None:
             state = (
                 "Inactive",
-                "power-off",
-                "text_faint",
+                "muted",
                 "Its triggers start nothing until you publish it.",
             )
         elif problem := self._attention.problems.get(flow.id):
-            state = ("Active, but cannot run", "circle-alert", "error", problem)
+            state = ("Active, but cannot run", "error", problem)
         elif differs:
             tip = f"Triggers run revision {revision}. Publish to put your changes to work."
-            state = ("Active · changes not published", "radio", "warning", tip)
+            state = ("Active · changes not published", "warning", tip)
         else:
             state = (
                 "Active",
-                "radio",
                 "success",
                 f"Triggers run revision {revision}, which is what you see.",
             )
         if state != self._shown:
-            self._shown = text, icon_name, tone, tip = state
+            self._shown = text, tone, tip = state
             self.status.setText(text)
             self.status.setAccessibleName(text)
-            self.status.setIcon(icon(icon_name, tone))
+            restyle(self.status, "state", tone)
             self.status.setToolTip(plain_tooltip(tip))
 
     def _begin(self) -> None:

@@ -19,7 +19,7 @@ from flowstudio.ui.inspector.controls import Dropdown
 from flowstudio.ui.rows import Row, RowList, action_bar
 from flowstudio.ui.runs.retention import ask_retention
 from flowstudio.ui.runs.watching import Watch
-from flowstudio.ui.widgets import EmptyState, ask, column, icon_button, row, search_field
+from flowstudio.ui.widgets import EmptyState, ask, column, icon_button, plain_tooltip, row, search_field
 from flowstudio.ui.wording import counted, when
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ def run_row(run: RunRow) -> Row:
     day, _, time = when(run.started_at).rpartition(" ")
     return Row(
         run.id,
-        run.name or "Untitled flow",
-        f"#{run.number} · {cause} · {outcome}",
+        f"#{run.number} {run.name}",
+        f"{cause} · {outcome}",
         *_LOOKS[run.status],
         tag=time if day == "today" else day,
         tip="\n".join(filter(None, tip)),
@@ -85,7 +85,8 @@ class RunList(QWidget):
         self._window = window
         self._query = _Query()
         self._runs: dict[str, RunRow] = {}  # those listed, newest first
-        self.search = search_field("Name, error or #number")
+        self.search = search_field("Search runs")
+        self.search.setToolTip(plain_tooltip("By the flow's name, the error, or #number"))
         keeping = icon_button("archive", "How long past runs are kept")
         keeping.clicked.connect(lambda: ask_retention(window))
         self.flow, self.status = Dropdown(self), Dropdown(self)

@@ -55,7 +55,9 @@ class SchedulePanel(QWidget):
         words.setStyleSheet("font-size: 13px; color: palette(text);")
         # The form itself says what is missing or wrong.
         self._usable = not source_problem(source)
-        self.setLayout(column(*((words, self._heading, self.times) if self._usable else ()), gap=1))
+        self.setLayout(
+            column(*((words, self._heading, self.times) if self._usable else ()), gap=1, margins=(0, 1))
+        )
         window.library.changed.connect(self._hear)
 
     def showEvent(self, event: QShowEvent) -> None:

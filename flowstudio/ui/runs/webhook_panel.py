@@ -14,7 +14,6 @@ from flowstudio.ui.connections.copying import CopyField, copy_text, show_new_tok
 from flowstudio.ui.connections.naming import free_name
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.debug.tasks import spawn
-from flowstudio.ui.icons import icon
 from flowstudio.ui.inspector.controls import link_button
 from flowstudio.ui.inspector.editor import note_label, set_note
 from flowstudio.ui.widgets import column, plain_label, row, text_button
@@ -41,15 +40,13 @@ class WebhookPanel(QWidget):
         self._window, self._workspace, self._source, self._index = window, workspace, source, index
         self._listening: asyncio.Task[None] | None = None
         self._create = text_button("Create a token", self._create_token)
-        self._create.setIcon(icon("key-round"))
         self._caption = plain_label("", "field")
         self.url = CopyField(window, "Webhook URL")
         self.note = note_label()
         self._curl = link_button("terminal", "Copy a curl example", self._copy_example)
         self.listen = text_button(_LISTEN, self._toggle_listening)
-        self.listen.setIcon(icon("radio"))
         address = column(self._caption, self.url, self.note, row(self._curl, None), gap=1)
-        self.setLayout(column(self._create, address, self.listen))
+        self.setLayout(column(self._create, address, self.listen, margins=(0, 2)))
         window.library.changed.connect(self._hear)
         self._refresh()
 
