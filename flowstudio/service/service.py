@@ -16,6 +16,7 @@ from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.sources import WebhookSource, source_problem
 from flowstudio.service.connections import Connections
+from flowstudio.service.credentials import lift_credentials
 from flowstudio.service.delivery import Delivered, deliver
 from flowstudio.service.deployments import Deployments, blockers, gather, sources_of
 from flowstudio.service.events import Event
@@ -155,6 +156,9 @@ class Service:
         saved = self.flows.find(flow_id) if flow_id else None
         is_published = saved and not test and revision is not None and revision == saved.active_revision
         published_at = saved.published_at if saved and is_published else None
+        # The graph is stored with the run. Only one that holds a typed credential waits for the keychain.
+        graph = lift_credentials(graph, self.connections)
+        flows = {name: lift_credentials(each, self.connections) for name, each in (flows or {}).items()}
         start = RunStart(
             program=gather(graph, self.flows, given=flows, published_at=published_at),
             input=self.connections.mask(input),

@@ -1,7 +1,6 @@
 """Blocks that run the author's Python code, or another program."""
 
 import asyncio
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -10,12 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from flowstudio.blocks.limits import MAX_DEPTH, MAX_FILE_BYTES, MEGABYTE
+from flowstudio.blocks.limits import MAX_DEPTH
 from flowstudio.blocks.text import decode_text, json_text, shorten
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
-from flowstudio.expressions import to_text
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Code, Expression, FilePath, Kind, Mark, Text
 from flowstudio.graph.json_text import UnreadableError, load_json
