@@ -78,6 +78,7 @@ class Inspection:
     async def load(self) -> None:
         """Fills the timeline of a stored run by replaying it. It can be shown while it fills."""
         row = await asyncio.to_thread(self._service.runs.get, self.start.id)
+        self._outcomes_cover = -1  # it may have gone on since it was last loaded
         journal = await self._journal()
         timeline, recorded = self.timeline, self._outcomes
         timeline.replayed = True

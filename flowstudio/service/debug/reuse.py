@@ -12,6 +12,7 @@ from flowstudio.engine.journal import Entry, Journal, Outcome
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.nesting import all_nodes
+from flowstudio.service.debug.locating import Directory
 from flowstudio.service.debug.replay import full_id, pinned, pins_of
 from flowstudio.store.programs import Program
 from flowstudio.store.runs import RunStart, RunStore
@@ -97,6 +98,7 @@ class Reuse:
         self._asks = bool(start.options.get("continues"))
         self._target = target
         self._confirm = confirm
+        self._directory = Directory(start.program)
         # Agreeing to send something new in an old place is no agreement to send an old thing twice.
         self._confirmed: set[tuple[str, Repeat]] = set()
         self._asking = asyncio.Lock()
@@ -139,7 +141,8 @@ class Reuse:
             found = successes.at_place(entry) if node_id == self._target.node_id else None
             if found is None:
                 raise Refusal(
-                    f"An earlier node, {node_id}, has no result for this input. Pin it, or use Run to here."
+                    f"The earlier node “{self._directory.title(node_id)}” has no result for this input. "
+                    "Pin it, or use Run to here."
                 )
         if found is None and self._asks and (repeat := successes.repeat(entry)):
             await self._ask(entry, repeat)
@@ -149,7 +152,8 @@ class Reuse:
         async with self._asking:
             if (full_id(entry), repeat) not in self._confirmed:
                 if self._confirm is None or not await self._confirm(entry, repeat):
+                    title = self._directory.title(full_id(entry))
                     raise Refusal(
-                        f"Stopped before {full_id(entry)} could repeat something that it had already done."
+                        f"Stopped before “{title}” could repeat something that it had already done."
                     )
                 self._confirmed.add((full_id(entry), repeat))

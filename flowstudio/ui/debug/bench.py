@@ -203,13 +203,18 @@ class Bench(QObject):
     def _follow_stop(self) -> None:
         if self.run and self.run.status == "paused":
             self.reveal(self.run.node_id)
+        elif self.run and self.run.error:
+            self._bring_into_view(self.run.node_id)
 
     def _follow_seek(self) -> None:
         if self.run and self.run.rewound and not self._revealing:
-            canvas, level = self.workspace.canvas, self.workspace.document.full_id("")
-            card_id = self.run.node_id.removeprefix(level).partition("::")[0]
-            if self.run.node_id.startswith(level) and (card := canvas.flow_scene.cards.get(card_id)):
-                canvas.bring_into_view(card.box)
+            self._bring_into_view(self.run.node_id)
+
+    def _bring_into_view(self, node_id: str) -> None:
+        canvas, level = self.workspace.canvas, self.workspace.document.full_id("")
+        card = canvas.flow_scene.cards.get(node_id.removeprefix(level).partition("::")[0])
+        if card and node_id.startswith(level):
+            canvas.bring_into_view(card.box)
 
     def _follow_selection(self) -> None:
         if self.run and self.selected and not self._revealing:

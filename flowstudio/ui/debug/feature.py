@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Guard = Callable[[Workspace, Callback], object]
 
+READABLE_ZOOM = 0.6
+
 
 def install(window: "MainWindow") -> None:
     Debugger(window)
@@ -97,7 +99,10 @@ class Debugger(QObject):
         if workspace is not None and refits:
             # The panel takes its room from the canvas, which would otherwise cut off the flow.
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-            workspace.canvas.zoom_to_fit()
+            canvas, least = workspace.canvas, min(workspace.canvas.zoom, READABLE_ZOOM)
+            canvas.zoom_to_fit()
+            if canvas.zoom < least:
+                canvas.look_at(canvas.flow_scene.bounds().center(), least)
 
     def show_input_error(self) -> None:
         self.window.bottom.show_page("input").setFocus()

@@ -6,6 +6,7 @@ from flowstudio.graph.json_text import UnreadableError
 from flowstudio.service.debug.inspection import Inspection
 from flowstudio.store.runs import RunStart
 from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.words import dated
 from flowstudio.ui.wording import when
 from flowstudio.ui.workspace import Workspace
 
@@ -45,7 +46,7 @@ def restore_graph(debugger: "Debugger", bench: Bench) -> None:
     window, start = bench.window, bench.run.start
     if start.flow_id and saved_flow_exists(window, start.flow_id):
         window.saver.restore(
-            start.flow_id, start.program.graph, f"Restored from a run of {when(start.started_at)}"
+            start.flow_id, start.program.graph, f"Restored from a run of {dated(start.started_at)}"
         )
     else:
         _open_copy(window, start)

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from flowstudio.graph.models import FlowGraph
@@ -13,9 +14,10 @@ from flowstudio.service.debug.suites import Suite, saved_tests, stored_suite
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.past_runs import saved_flow_exists
 from flowstudio.ui.debug.tasks import spawn
+from flowstudio.ui.debug.words import dated
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import Callback, IconLabel, ask, ask_text, column, plain_label, row
-from flowstudio.ui.wording import counted, when
+from flowstudio.ui.wording import counted
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def save_as_test(debugger: "Debugger", bench: Bench) -> None:
     if workspace.read_only and not (workspace.flow_id and saved_flow_exists(window, workspace.flow_id)):
         window.toast("A test belongs to a saved flow. Restore this graph and save it first.", tone="warning")
         return
-    suggested = f"Run of {when(start.started_at)}"
+    suggested = f"Run of {dated(start.started_at)}"
 
     def keep(name: str) -> None:
         def record() -> None:
@@ -55,6 +57,7 @@ async def _record(window: "MainWindow", flow_id: str, run_id: str, name: str) ->
         return
     await asyncio.to_thread(lambda: tests.put(flow_id, test.name, test.model_dump()))
     window.bottom.show_page("tests")
+    window.findChild(QAction, "runTests").trigger()  # type: ignore[union-attr]
     window.toast(f"Saved the test “{test.name}”. It needs no network, and has no effects.", tone="success")
 
 

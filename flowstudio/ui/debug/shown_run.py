@@ -62,6 +62,7 @@ class ShownRun(QObject):
         self._frame = QTimer(self, singleShot=True, interval=FRAME_MS)
         self._frame.timeout.connect(self._refresh)
         self._frame_due = False
+        self._loading = inspection.run is None
         inspection.timeline.on_change = self._note_progress
         inspection.stepper.on_change = self._note_hold
         self._following = spawn(self._follow(inspection.run) if inspection.run else self._load())
@@ -81,7 +82,7 @@ class ShownRun(QObject):
             return self._status
         if self.inspection.stepper.held:
             return "paused"
-        return "waiting" if run.status == "suspended" else "running"
+        return "waiting" if run.status == "suspended" and run.handle is None else "running"
 
     @property
     def is_unfinished(self) -> bool:
@@ -154,7 +155,10 @@ class ShownRun(QObject):
     def scope_at(self, node_id: str) -> dict[str, Any] | None:
         visit = self.visit if node_id == self.node_id else None
         if visit is None or visit.returning:
-            visit = self.timeline.arrived.get(node_id)
+            at = self._position_of(node_id) if self.rewound else None
+            visit = (None if at is None else self.timeline.kept_visit(at)) or self.timeline.arrived.get(
+                node_id
+            )
         return visit.before if visit else None
 
     def stop(self) -> None:
@@ -167,7 +171,8 @@ class ShownRun(QObject):
         """For a run that something else executes."""
         if self.inspection.run is None and self._status in ("queued", "running", "waiting", "interrupted"):
             row = self._service.runs.find(self.start.id)
-            if row and row.status != self._status and self._following.done():
+            if row and row.status != self._status and not self._loading:
+                self._loading = True
                 self._following = spawn(self._load())
 
     def release(self) -> None:
@@ -229,7 +234,9 @@ class ShownRun(QObject):
         except FlowValidationError as invalid:
             self.reason = f"Its steps cannot be shown. {invalid.issues[0].message}"
         self._status = "reached" if row.message == STOPPED_AT_TARGET else row.status
+        self._loading = False
         self._settle()
+        self.reload_if_changed()
 
     def _settle(self) -> None:
         if not self.rewound:

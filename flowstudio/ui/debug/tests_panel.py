@@ -122,7 +122,7 @@ class TestsPanel(Page):
             self.debugger.bench.reveal(verdict.node_id)
 
     def _run_all(self) -> None:
-        if self._running is None and self.debugger.bench:
+        if self._running is None and self.debugger.bench and self.debugger.bench.workspace.flow_id:
             self._running = spawn(self._run(self.debugger.bench))
             self.refresh()
 

@@ -1,6 +1,7 @@
 """How the debugger words times, steps and loop items."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from flowstudio.engine.errors import Iteration
 from flowstudio.service.debug.locating import Directory
@@ -30,6 +31,11 @@ def duration_text(ms: float) -> str:
         return f"{ms / 1000:.1f} s"
     minutes, seconds = divmod(round(ms / 1000), 60)
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60} min"
+
+
+def dated(ms: float) -> str:
+    """For a name that is kept, where "today" would soon be wrong."""
+    return f"{datetime.fromtimestamp(ms / 1000):%Y-%m-%d %H:%M}"
 
 
 def outcome_text(run: ShownRun, position: int) -> str:
