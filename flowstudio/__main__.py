@@ -1,4 +1,11 @@
-from flowstudio.cli import main
+import sys
 
 if __name__ == "__main__":
-    main(prog_name="flowstudio")
+    if sys.argv[1:] == ["--run-python-block"]:  # how a frozen build starts the process of a Python block
+        from flowstudio.blocks.code import child
+
+        child.main()
+    else:
+        from flowstudio.cli import main
+
+        main(prog_name="flowstudio")

@@ -12,10 +12,12 @@ from flowstudio.graph.diff import diff_graphs
 from flowstudio.graph.files import write_atomically
 from flowstudio.graph.issues import FlowValidationError, Issue, errors_in
 from flowstudio.graph.json_text import dump_json
+from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.opening import MalformedConfig, Opened
 from flowstudio.graph.reading import dump_graph
 from flowstudio.graph.to_config import config_from_graph
 from flowstudio.graph.validation import validate_graph
+from flowstudio.service.credentials import has_credentials, without_credentials
 
 
 @click.command()
@@ -68,7 +70,12 @@ def export(flow: str, form: str, output: Path | None) -> None:
     NAME@3 is the third revision of a saved flow. Exits with 1 if a config cannot express the flow.
     """
     opened = find_flow(flow).opened
-    convert = dump_graph if form == "graph" else config_from_graph
+
+    def convert(graph: FlowGraph) -> dict[str, Any]:
+        if has_credentials(graph):
+            say("A credential typed into a request was left out. Import the file to keep it.", err=True)
+        return (dump_graph if form == "graph" else config_from_graph)(without_credentials(graph))
+
     try:
         if opened.document is None:
             exported = convert(opened.graph)

@@ -11,6 +11,7 @@ from flowstudio.cli.common import Failure, find_flow, flow_store, naming, print_
 from flowstudio.cli.session import say_table, when, with_credentials_put_away, with_service
 from flowstudio.graph.nesting import check_caps
 from flowstudio.graph.opening import open_flow_file
+from flowstudio.service.access import missing_connections
 from flowstudio.service.service import Service
 from flowstudio.store import backup as backups
 from flowstudio.store.database import Database
@@ -52,6 +53,13 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
             else:
                 ids[each] = flows.create(names[each], graph, file.absolute().parent, trusted=activate)
             say(f"Imported {names[each]} as revision {flows.get(ids[each]).head}.")
+            for missing in missing_connections(graph, service.connections.ids()):
+                kind = missing.kinds[0] if len(missing.kinds) == 1 else "KIND"
+                say(
+                    f"{', '.join(missing.used_by)} needs a connection that does not exist here."
+                    f" Add it with: flowstudio connections add NAME {kind} --id {missing.id}",
+                    err=True,
+                )
         if activate:
             await _publish(service, ids[opened.main], flows.get(ids[opened.main]).head)
 

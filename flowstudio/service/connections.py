@@ -113,7 +113,7 @@ class Connections:
         return self._masker.mask(value)
 
     def hide(self, secret: str) -> None:
-        self._masker.hide(secret)
+        self._masker.hide_while_in_use(secret)
 
     def ids(self) -> frozenset[str]:
         return frozenset((*self._defined, *(row.id for row in self._store.all())))
@@ -173,7 +173,7 @@ class Connections:
     def keep(self, row: ConnectionRow, secret: str | None) -> Listed:
         """`save` without its checks, for a secret that must be put away although settings are missing."""
         self._refuse_defined(row.id)
-        self.hide(secret or "")
+        self._masker.hide(secret or "")
         self._store.save(row, secret)
         return self.find(row.id)
 
@@ -221,12 +221,12 @@ class Connections:
         )
 
     def _hidden(self, connection: Connection) -> Connection:
-        self.hide(connection.secret)
+        self._masker.hide(connection.secret)
         if connection.kind == "header":  # a server may echo only the key in "Token abc" or "id=abc"
             for part in re.findall(r"[^\s=;,]{12,}(?![^\s;,]*=[^=\s;,])", connection.secret):
-                self.hide(part)
+                self._masker.hide(part)
         if connection.kind == "basic":
-            self.hide(f"{connection.settings.get('username', '')}:{connection.secret}")
+            self._masker.hide(f"{connection.settings.get('username', '')}:{connection.secret}")
         return connection
 
     def _given_secret(self, row: ConnectionRow | Connection) -> str | None:
@@ -249,7 +249,7 @@ class Connections:
         for variable, text in os.environ.items():
             if variable.upper().startswith(SECRET_VARIABLE):
                 self._given[variable.upper()] = text.strip("\r\n")
-                self.hide(text.strip("\r\n"))
+                self._masker.hide(text.strip("\r\n"))
         for variable, text in os.environ.items():
             if variable.upper().startswith(CONNECTION_VARIABLE):
                 try:

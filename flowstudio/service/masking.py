@@ -16,6 +16,8 @@ from flowstudio.blocks.web.headers import HIDDEN, hide_secret_headers
 MIN_LENGTH = 4
 # Shorter ones are masked only as a whole word, for the same reason.
 MIN_LENGTH_WITHIN_WORDS = 8
+# A server that runs for months would otherwise search each result for every token that has ever expired.
+MAX_PASSING_SECRETS = 100
 
 
 def _base64_cores(data: bytes) -> Iterator[str]:
@@ -53,7 +55,8 @@ def spellings(secret: str) -> set[str]:
 class Masker:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._secrets: set[str] = set()
+        self._secrets: dict[str, set[str]] = {}  # with their spellings
+        self._passing: dict[str, set[str]] = {}  # the one that was used last comes last
         self._forms: dict[bytes, str] = {}
         self._numbers: frozenset[int] = frozenset()
 
@@ -61,10 +64,26 @@ class Masker:
         if len(secret) < MIN_LENGTH or secret in self._secrets:
             return
         with self._lock:
-            self._forms = {**self._forms, **{form.encode(): form for form in spellings(secret)}}
+            self._secrets[secret] = spellings(secret)
             if secret.isdecimal() and MIN_LENGTH_WITHIN_WORDS <= len(secret) < 100:
                 self._numbers |= {int(secret)}
-            self._secrets.add(secret)
+            self._gather()
+
+    def hide_while_in_use(self, secret: str) -> None:
+        """For an access token. Call it at each use."""
+        if len(secret) < MIN_LENGTH:
+            return
+        with self._lock:
+            known = self._passing.pop(secret, None)
+            self._passing[secret] = known or spellings(secret)
+            if len(self._passing) > MAX_PASSING_SECRETS:
+                del self._passing[next(iter(self._passing))]
+            if not known:
+                self._gather()
+
+    def _gather(self) -> None:
+        every = (*self._secrets.values(), *self._passing.values())
+        self._forms = {form.encode(): form for forms in every for form in forms}
 
     def mask(self, value: Any) -> Any:
         """Never changes `value`. Auth and cookie headers under its `headers` are always masked."""

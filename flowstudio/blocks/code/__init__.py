@@ -29,7 +29,9 @@ _STARTER = "# `input` is the value above. What you return is the result.\nreturn
 
 
 class PythonConfig(ActionConfig):
-    input: Expression = Field("", description="The code reads it as input.", examples=["steps.table.rows"])
+    input: Expression = Field(
+        "", description="The code reads it as input.", examples=["steps.table_read.rows"]
+    )
     code: Annotated[Code, Mark.ESSENTIAL] = Field(
         "", description="Return the result. What it prints goes to the run's log."
     )

@@ -7,7 +7,10 @@ code prints goes to standard error.
 import ast
 import json
 import os
+import signal
 import sys
+import threading
+import time
 import types
 from typing import Any
 
@@ -20,19 +23,17 @@ def compile_code(source: str) -> types.CodeType:
     function = module.body[0]
     assert isinstance(function, ast.FunctionDef)
     body = ast.parse(source, FILE_NAME).body or function.body
-    # The code's own names stay global, as in a script, for the functions that it defines.
+    # A function cannot hold `import *`, so those go in front of it.
     stars = [each for each in body if isinstance(each, ast.ImportFrom) and each.names[0].name == "*"]
     function.body = [each for each in body if each not in stars] or function.body
     module.body[:0] = stars
     block = next(c for c in compile(module, FILE_NAME, "exec").co_consts if isinstance(c, types.CodeType))
-    annotated = {each.target.id for each in ast.walk(function) if _annotates_a_name(each)}  # type: ignore[attr-defined]
+    # The code's own names stay global, as in a script, for the functions that it defines.
+    targets = (each.target for each in ast.walk(function) if isinstance(each, ast.AnnAssign))
+    annotated = {target.id for target in targets if isinstance(target, ast.Name)}  # these cannot be global
     if names := sorted({*block.co_varnames, *block.co_cellvars} - {"input"} - annotated):
         function.body.insert(0, ast.Global(names))
     return compile(ast.fix_missing_locations(module), FILE_NAME, "exec")
-
-
-def _annotates_a_name(node: ast.AST) -> bool:
-    return isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
 
 
 def _as_json(value: Any) -> Any:
@@ -74,7 +75,17 @@ def _answer(source: str, value: Any) -> str:
         return json.dumps({"error": f"The result is not JSON data: {error}."})
 
 
+def _end_with_the_parent(parent: int) -> None:
+    """A killed parent cannot enforce the timeout, and its run will execute this step again."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.Thread(target=_end_with_the_parent, args=(os.getppid(),), daemon=True).start()
     # By descriptor, since a windowed build has no sys.stdin or sys.stdout.
     with open(0, "rb", closefd=False) as given, open(os.dup(1), "wb") as reply:
         job = json.load(given)

@@ -122,7 +122,7 @@ def _watch(
             return f"Its output passes the limit of {MAX_FILE_BYTES // MEGABYTE} MB."
         if process.returncode is not None:
             return ""
-        if stop.is_set() or not threading.main_thread().is_alive():
+        if stop.is_set():
             return "The step was stopped."
         if deadline and time.monotonic() > deadline:
             return f"It was ended after {duration_text(DEFAULT_SECONDS * 1000)}. Set a longer Timeout."

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -34,6 +35,8 @@ FAMILY = "Databases"
 
 # A query that runs away, or waits for a lock, would hold its run for ever. A step's timeout replaces this.
 DEFAULT_SECONDS = 300
+
+_TEMPLATE = re.compile(r"\{\{\s*(\w+\(|input\b|(vars|steps|loop|error)\.)")
 
 T = TypeVar("T")
 
@@ -98,7 +101,7 @@ class QueryConfig(DatabaseConfig):
 def _query_problems(config: QueryConfig) -> Iterator[str]:
     from flowstudio.blocks.databases.statements import split_statements
 
-    if "{{" in config.sql and any("{{ " in each.text for each in split_statements(config.sql)):
+    if any(_TEMPLATE.search(statement.text) for statement in split_statements(config.sql)):
         yield "Values do not go into SQL with {{ }}. Write :name there, and add it under Parameters."
 
 

@@ -1,10 +1,11 @@
 """A transaction on a PostgreSQL server."""
 
 import contextlib
+import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, cast
 
 import psycopg
 from psycopg.types.string import TextLoader
@@ -47,9 +48,11 @@ class _Postgres:
         with self._connection.cursor() as cursor:
             if re.match(r"select\b(?!.*\binto\b)", sql, re.I | re.DOTALL):
                 # Row by row, so that a result past the limit is refused before it fills memory.
-                with contextlib.closing(cursor.stream(sql, bound)) as stream:
+                with contextlib.closing(
+                    cast(Generator[Any, None, None], cursor.stream(sql, bound))
+                ) as stream:
                     if (first := next(stream, None)) is not None:
-                        yield Outcome(_columns(cursor), _chained(first, stream), lambda: 0)
+                        yield Outcome(_columns(cursor), itertools.chain([first], stream), lambda: 0)
                         return
                 yield Outcome(self._described(), (), lambda: 0)
                 return
@@ -75,11 +78,6 @@ class _Postgres:
 
 def _columns(cursor: psycopg.Cursor[Any]) -> list[str]:
     return [column.name for column in cursor.description or ()]
-
-
-def _chained(first: Any, rest: Iterator[Any]) -> Iterator[Any]:
-    yield first
-    yield from rest
 
 
 def _without_empty_lists(sql: str) -> str:

@@ -3,7 +3,7 @@
 import base64
 import datetime
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 class Session(Protocol):
     """One open transaction. Its errors are BlockErrors."""
 
-    types: Mapping[str, str]  # column types for: integer, number, boolean, text, json, any
+    types: dict[str, str]  # column types for: integer, number, boolean, text, json, any
 
     def marker(self, number: int) -> str: ...
     def run(self, sql: str, values: Sequence[Any]) -> AbstractContextManager[Outcome]: ...

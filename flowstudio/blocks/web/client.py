@@ -129,7 +129,7 @@ class Client:
                     },
                     media_type=answer.content_type,
                     charset=answer.charset,
-                    next_link=str(answer.links.get("next", {}).get("url", "")),
+                    next_link=str(answer.links["next"]["url"]) if "next" in answer.links else "",
                     data=await self._read(answer, shown),
                 )
         except TimeoutError:

@@ -62,7 +62,7 @@ async def fetch_pages(
             limits = f"{MAX_PAGES:,} pages, {MAX_ITEMS:,} items or {MAX_UNPACKED_BYTES // MEGABYTE} MB"
             raise BlockError(f"The list passes the limit of {limits}.", field="max_pages")
         position = _after(position, page, config)
-        if position is None or number == config.max_pages:
+        if not position or number == config.max_pages:
             return {"status": page["status"], "headers": page["headers"], "body": items, "pages": number}
 
 
@@ -86,12 +86,13 @@ def _at(first: Request, position: str, parameter: str, config: RequestConfig) ->
     return request
 
 
-def _after(position: str, page: dict[str, Any], config: RequestConfig) -> str | None:
+def _after(position: str, page: dict[str, Any], config: RequestConfig) -> str:
+    """The position of the next page, or "" if there is none."""
     if config.pagination in ("cursor", "link"):
         stands_still = page["next"] == position and not page["items"]
-        return None if stands_still else page["next"] or None
+        return "" if stands_still else str(page["next"])
     step = 1 if config.pagination == "page" else len(page["items"])
-    return str(int(position) + step) if page["items"] and not page["last"] else None
+    return str(int(position) + step) if page["items"] and not page["last"] else ""
 
 
 def _read_page(response: Response, config: RequestConfig, number: int) -> dict[str, Any]:
