@@ -1,5 +1,6 @@
-"""Keeps interpolated text from changing what a URL or a path points at."""
+"""Keeps interpolated text from changing what a URL or a path points at, or what markup says."""
 
+import html
 import re
 from urllib.parse import quote
 
@@ -16,6 +17,14 @@ def escape_url_part(text: str, before: str) -> str:
     if text in (".", "..") and "?" not in before:
         raise UnsafeText(f"{text!r} would move the request to another path.")
     return quote(text, safe=":" if before.endswith("://") else "", errors="replace")
+
+
+def is_lone_value(source: str) -> bool:
+    return source.count("{{") == 1 and source.lstrip().startswith("{{") and source.rstrip().endswith("}}")
+
+
+def escape_html_part(text: str, before: str) -> str:
+    return html.escape(text)
 
 
 def escape_path_part(text: str, before: str) -> str:

@@ -8,7 +8,13 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from flowstudio.engine.data import Scope, abridged
-from flowstudio.engine.escapes import UnsafeText, escape_path_part, escape_url_part
+from flowstudio.engine.escapes import (
+    UnsafeText,
+    escape_html_part,
+    escape_path_part,
+    escape_url_part,
+    is_lone_value,
+)
 from flowstudio.expressions import (
     ExpressionError,
     compile_condition,
@@ -25,6 +31,7 @@ Resolver = Callable[[Scope], Any]
 _COMPILERS: dict[Kind, Callable[[str], Resolver]] = {
     Kind.TEXT: compile_text,
     Kind.URL: lambda source: compile_text(source.strip(), escape_url_part),
+    Kind.HTML: lambda source: compile_text(source, None if is_lone_value(source) else escape_html_part),
     Kind.PATH: lambda source: compile_text(source.strip(), escape_path_part),
     Kind.DATA: compile_template,
     Kind.EXPRESSION: compile_value,

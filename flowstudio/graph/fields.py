@@ -22,6 +22,7 @@ class Kind(Enum):
     GRAPH = auto()  # edited on the canvas
     TEXT = auto()  # a template; the block receives text
     URL = auto()  # a template whose interpolated parts are percent-encoded
+    HTML = auto()  # a template whose interpolated parts are escaped, unless it is a lone {{ }}
     PATH = auto()  # a template that cannot leave its folder; the block receives an absolute path
     DATA = auto()  # JSON whose strings are templates at any depth; a lone {{ }} keeps its value's type
     EXPRESSION = auto()  # the block receives its value, or None while it is unfilled
@@ -30,7 +31,7 @@ class Kind(Enum):
     ITEM_EXPRESSION = auto()  # may read `item` and `index`; the block receives a function of the two
 
 
-TEMPLATE_KINDS = frozenset({Kind.TEXT, Kind.URL, Kind.PATH, Kind.DATA})
+TEMPLATE_KINDS = frozenset({Kind.TEXT, Kind.URL, Kind.HTML, Kind.PATH, Kind.DATA})
 EXPRESSION_KINDS = frozenset({Kind.EXPRESSION, Kind.EXPRESSIONS, Kind.CONDITION, Kind.ITEM_EXPRESSION})
 DYNAMIC_KINDS = TEMPLATE_KINDS | EXPRESSION_KINDS
 ITEM_ROOTS = frozenset({"item", "index"})

@@ -32,6 +32,7 @@ _KIND_NAMES = {
     Kind.GRAPH: "graph",
     Kind.TEXT: "template",
     Kind.URL: "URL template",
+    Kind.HTML: "HTML template",
     Kind.PATH: "path template",
     Kind.DATA: "JSON with templates",
     Kind.EXPRESSION: "expression",

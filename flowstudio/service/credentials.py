@@ -92,8 +92,10 @@ def keep_credentials(credentials: tuple[Credential, ...], connections: Connectio
 
 
 def _twin_of(credential: Credential, connections: Connections) -> str | None:
+    """What the flow left open, such as a server that an expression supplies, may have been filled in since."""
+    known = {name: value for name, value in credential.row.settings.items() if value}
     for listed in connections.list():
-        if (listed.kind, listed.settings) == (credential.row.kind, credential.row.settings):
+        if listed.kind == credential.row.kind and known.items() <= listed.settings.items():
             try:
                 if connections.reveal(listed.id).secret == credential.secret:
                     return listed.id

@@ -30,25 +30,24 @@ def _base64_cores(data: bytes) -> Iterator[str]:
 
 
 def spellings(secret: str) -> set[str]:
-    as_json = json.dumps(secret)[1:-1]
-    in_urls = {quote(secret, safe=safe) for safe in ("", "/", "/:", "/?:@!$'()*,", "!'()*")}
+    # As this program sends it, and so as a server may wrap it once more, say in a redirect's address.
+    sent = {secret, quote(secret, safe="/:"), quote_plus(secret), quote_plus(secret, safe="/?:@!$'()*,")}
+    escaped = {*sent, *(json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False))}
+    in_urls = {quote(form, safe=safe) for form in escaped for safe in ("", "/", "!'()*")}
     in_urls |= {form.replace("%20", "+") for form in in_urls}
-    encoded = {
-        base64.b64encode(secret.encode()).decode(),
-        *_base64_cores(secret.encode()),
-        *_base64_cores(quote_plus(secret).encode()),
-    }
+    in_json = {json.dumps(form)[1:-1] for form in escaped}
+    encoded = {core for form in escaped for core in _base64_cores(form.encode())}
+    encoded.add(base64.b64encode(secret.encode()).decode())
     return {
-        secret,
-        as_json,
-        as_json.replace("/", "\\/"),
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        repr(secret)[1:-1],
-        html.escape(secret),
-        html.escape(secret, quote=False),
+        *escaped,
+        *in_json,
+        *(form.replace("/", "\\/") for form in in_json),
         *in_urls,
         *(re.sub("%..", lambda found: found[0].lower(), form) for form in in_urls),
         *(form for form in encoded if len(form) >= MIN_LENGTH_WITHIN_WORDS),
+        repr(secret)[1:-1],
+        html.escape(secret),
+        html.escape(secret, quote=False),
     }
 
 
@@ -57,7 +56,7 @@ class Masker:
         self._lock = threading.Lock()
         self._secrets: dict[str, set[str]] = {}  # with their spellings
         self._passing: dict[str, set[str]] = {}  # the one that was used last comes last
-        self._forms: dict[bytes, str] = {}
+        self._forms: dict[bytes, set[str]] = {}  # by a piece that all of the set contain
         self._numbers: frozenset[int] = frozenset()
 
     def hide(self, secret: str) -> None:
@@ -82,8 +81,13 @@ class Masker:
                 self._gather()
 
     def _gather(self) -> None:
-        every = (*self._secrets.values(), *self._passing.values())
-        self._forms = {form.encode(): form for forms in every for form in forms}
+        grouped: dict[bytes, set[str]] = {}
+        for secret, forms in (self._secrets | self._passing).items():
+            plain = max(re.findall("[A-Za-z0-9]*", secret), key=len)  # no escaping changes this piece
+            for form in forms:
+                piece = plain if len(plain) >= MIN_LENGTH and plain in form else form
+                grouped.setdefault(piece.encode(), set()).add(form)
+        self._forms = grouped
 
     def mask(self, value: Any) -> Any:
         """Never changes `value`. Auth and cookie headers under its `headers` are always masked."""
@@ -94,9 +98,15 @@ class Masker:
         try:
             # One pass in C, in which every string appears as UTF-8, spares most values a walk in Python.
             flat = marshal.dumps(value)
-            found = [form for data, form in forms.items() if data in flat]
+            found = [
+                form
+                for piece, alike in forms.items()
+                if piece in flat
+                for form in alike
+                if form.encode() in flat
+            ]
         except ValueError:
-            found = list(forms.values())
+            found = [form for alike in forms.values() for form in alike]
         if not (found or self._numbers):
             return value
         return _replace(value, _pattern(found), self._numbers, {})

@@ -287,3 +287,11 @@ def test_a_curl_command_fills_in_the_request(command, expected):
 @pytest.mark.parametrize("text", ["", "wget x", "curl 'unclosed", "curl -s"])
 def test_other_text_is_no_curl_command(text):
     assert RequestConfig.from_pasted(text) is None
+
+
+@pytest.mark.parametrize("end", [{"next": None}, {"has_more": False}])
+async def test_no_page_is_asked_for_after_one_that_says_it_is_the_last(call, site, end):
+    site.handler = in_turn(
+        {"next": "more", "results": [1]}, {**end, "results": [2]}, web.Response(status=404)
+    )
+    assert (await call(pagination="page"))["body"] == [1, 2]

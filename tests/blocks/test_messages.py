@@ -79,3 +79,10 @@ async def test_a_notification_reaches_the_host(run_block, caplog):
     caplog.set_level("INFO")
     await run_block("notify", {"title": "Done", "message": "{{ input }} rows"}, 3)
     assert "Done: 3 rows" in caplog.text
+
+
+@pytest.mark.parametrize(("html", "sent"), [("{{ input }}<br>", "&lt;b&gt;<br>"), (" {{ input }}\n", "<b>")])
+async def test_a_value_in_html_stays_text_unless_it_is_the_whole_page(send, html, sent):
+    async with mail_server() as box:
+        await send(box, "<b>", html=html)
+    assert box.mails[0].get_body(("html",)).get_content().strip() == sent

@@ -114,7 +114,14 @@ def test_a_secret_is_masked_in_every_common_spelling(secret, before):
     masker = Masker()
     masker.hide(secret)
     encoded = base64.b64encode(before + secret.encode() + before).decode()
-    for form in (secret, quote(secret), quote_plus(secret), json.dumps(secret), encoded):
+    for form in (
+        secret,
+        quote(secret),
+        quote_plus(secret),
+        quote(quote_plus(secret)),
+        json.dumps(secret),
+        encoded,
+    ):
         value = [{form: f"a{form}b"}]
         ((key, text),) = masker.mask(value)[0].items()
         assert "[secret]" in key and "[secret]" in text
@@ -203,3 +210,14 @@ async def test_old_access_tokens_are_forgotten_but_saved_secrets_and_tokens_in_u
         connections.hide("token-in-use")
     values = [KEY, "token-in-use", "token-149", "token-000"]
     assert connections.mask(values) == ["[secret]"] * 3 + ["token-000"]
+
+
+async def test_a_credential_for_a_computed_server_is_sent_nowhere_until_its_server_is_named(service):
+    async with serving() as site:
+        graph = request(url="{{ input }}/x", headers={"Authorization": f"Bearer {KEY}"})
+        assert "Fill in its Server" in (await service.start_run(graph, site.url).get_result()).error.message
+        assert not site.requests
+        (made,) = service.connections.list()
+        service.connections.save(made.name, made.kind, {"origin": site.url}, None, made.id)
+        assert (await service.start_run(graph, site.url).get_result()).status == "completed"
+    assert site.requests[0].headers["Authorization"] == f"Bearer {KEY}"

@@ -38,10 +38,16 @@ class Ended(NamedTuple):
     stderr: bytes
 
 
-def _inherited() -> dict[str, str]:
+def _inherited(program: str) -> dict[str, str]:
+    variables = dict(os.environ)
+    if getattr(sys, "frozen", False) and program != sys.executable:
+        # A frozen build points this at its own libraries, which other programs must not load.
+        variables.pop("LD_LIBRARY_PATH", None)
+        if original := variables.pop("LD_LIBRARY_PATH_ORIG", None):
+            variables["LD_LIBRARY_PATH"] = original
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in variables.items()
         if not _SECRET_NAME.search(name)
         and (name.lower().endswith("_proxy") or not _URL_WITH_PASSWORD.search(value))
     }
@@ -80,7 +86,7 @@ async def run_process(
                     stdout=out,
                     stderr=err,
                     cwd=folder,
-                    env={**_inherited(), **(environment or {})},
+                    env={**_inherited(command[0]), **(environment or {})},
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )

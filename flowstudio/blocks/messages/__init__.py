@@ -25,8 +25,10 @@ class EmailConfig(ActionConfig):
     subject: Text = Field("", examples=["Report for {{ input.day }}"])
     body: Annotated[Text, Mark.TALL] = Field("", title="Text")
     attachments: Annotated[list[str], Kind.PATH] = Field([], examples=["{{ steps.report.path }}"])
-    html: Annotated[Text, Mark.TALL, Mark.ADVANCED] = Field(
-        "", title="HTML", description="Shown instead of the text. Values go into it as they are, unescaped."
+    html: Annotated[str, Kind.HTML, Mark.TALL, Mark.ADVANCED] = Field(
+        "",
+        title="HTML",
+        description="Shown instead of the text. Values are escaped, unless it is only {{ }}.",
     )
     cc: Annotated[Data, Mark.ADVANCED] = ""
     bcc: Annotated[Data, Mark.ADVANCED] = ""
