@@ -92,7 +92,7 @@ def keep_credentials(credentials: tuple[Credential, ...], connections: Connectio
 
 
 def _twin_of(credential: Credential, connections: Connections) -> str | None:
-    """What the flow left open, such as a server that an expression supplies, may have been filled in since."""
+    """What the flow left open, such as a server that an expression supplies, may be filled in by now."""
     known = {name: value for name, value in credential.row.settings.items() if value}
     for listed in connections.list():
         if listed.kind == credential.row.kind and known.items() <= listed.settings.items():

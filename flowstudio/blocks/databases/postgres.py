@@ -95,20 +95,26 @@ def _as_text(value: Any) -> str | None:
     return None if value is None else to_text(value)
 
 
-@contextlib.contextmanager
-def open_postgres(connection: Connection) -> Iterator[Session]:
+def libpq_parameters(connection: Connection) -> dict[str, Any]:
     settings = DatabaseSettings.model_validate(connection.settings)
     local = is_this_computer(settings.host) or settings.host.startswith("/")
     mode = _SSL_MODES.get(settings.security, "prefer" if local else "verify-full")
+    return {
+        "host": settings.host,
+        "port": settings.port or 5432,
+        "dbname": settings.database,
+        "user": settings.username,
+        "password": connection.secret,
+        "sslmode": mode,
+        "sslrootcert": (settings.ca_file or _system_authorities()) if mode == "verify-full" else None,
+    }
+
+
+@contextlib.contextmanager
+def open_postgres(connection: Connection) -> Iterator[Session]:
     try:
         with psycopg.connect(
-            host=settings.host,
-            port=settings.port or 5432,
-            dbname=settings.database,
-            user=settings.username,
-            password=connection.secret,
-            sslmode=mode,
-            sslrootcert=(settings.ca_file or _system_authorities()) if mode == "verify-full" else None,
+            **libpq_parameters(connection),
             connect_timeout=CONNECT_SECONDS,
             application_name="Flow Studio",
             client_encoding="utf8",
