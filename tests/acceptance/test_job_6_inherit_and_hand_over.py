@@ -1,17 +1,29 @@
 """Inherit a legacy flow, repair it in the window, and hand it over to a clean profile."""
 
 import json
-import shutil
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from flowstudio.graph.canonical import graphs_differ
 from flowstudio.graph.nesting import all_nodes, node_at
 from flowstudio.service.service import Service
 from flowstudio.ui.theme import RESOURCES
 from tests.ui.conftest import finish, loop, open_window, themed  # noqa: F401
-from tests.ui.driving import badge_shows, choose_file, click_row, press, save, titles, trigger, words_in
+from tests.ui.connections.conftest import api  # noqa: F401
+from tests.ui.connections.support import MARKER, leaks
+from tests.ui.driving import (
+    badge_shows,
+    choose_file,
+    click_row,
+    press,
+    save,
+    titles,
+    trigger,
+    words_in,
+    write_json,
+)
+from tests.ui.runs.support import asked
 
 LEGACY = RESOURCES / "examples" / "90-inherited-flow" / "flow.json"
 
@@ -20,7 +32,18 @@ def layout(graph):
     return {full_id: (node.position.x, node.position.y) for full_id, node in all_nodes(graph)}
 
 
-def test_a_legacy_flow_is_repaired_compared_and_handed_over(qtbot, open_window, finish, tmp_path):  # noqa: F811
+def with_a_key_typed_in(url):
+    """The example, after its last author added a request and typed the key into its header."""
+    raw = json.loads(LEGACY.read_bytes())
+    request = {"url": url, "headers": {"Authorization": f"Bearer {MARKER}"}}
+    raw["nodes"].append(
+        {"id": "audit", "type": "http.request", "position": {"x": 608, "y": 176}, "data": request}
+    )
+    raw["edges"].append({"source": "notify", "target": "audit"})
+    return raw
+
+
+def test_a_legacy_flow_is_repaired_compared_and_handed_over(qtbot, open_window, finish, api, home, tmp_path):  # noqa: F811
     def output_in(window):
         run = window.service.start_run(window.current.document.root, {"quantity": 2}, test=True)
         return finish(run.get_result()).output
@@ -29,7 +52,8 @@ def test_a_legacy_flow_is_repaired_compared_and_handed_over(qtbot, open_window, 
         qtbot.waitUntil(lambda: flow.inspector.findChild(QWidget, name) is not None)
         return flow.inspector.findChild(QWidget, name)
 
-    inherited = shutil.copyfile(LEGACY, tmp_path / "inherited.json")
+    inherited = write_json(tmp_path / "inherited.json", with_a_key_typed_in(api.url))
+    as_inherited = inherited.read_bytes()
     window = open_window(inherited)
     flow, document = window.current, window.current.document
     as_drawn = layout(document.root)
@@ -85,11 +109,20 @@ def test_a_legacy_flow_is_repaired_compared_and_handed_over(qtbot, open_window, 
     colleague = open_window(service=Service(tmp_path / "clean profile"))
     trigger(colleague, "open")
     choose_file(colleague, handed_over)
+    press(asked(qtbot, colleague), "Later")
     save(qtbot, colleague)
     (imported,) = colleague.service.flows.list()
     received = colleague.service.flows.load(imported.id)
     assert (imported.trusted, imported.active_revision) == (False, None)
     assert not graphs_differ(received, document.root)
     assert layout(received) == as_drawn
+
+    # The key stayed behind, so the colleague supplies their own.
+    colleague.service.connections.save("Audit", "bearer", {"origin": api.url}, MARKER)
+    trigger(colleague, "missingConnections")
+    qtbot.keyClick(asked(qtbot, colleague).findChild(QComboBox), Qt.Key.Key_Down)
+    press(asked(qtbot, colleague), "Use these")
     assert output_in(colleague) == output_in(window) == "New order. Total 50"
-    assert inherited.read_bytes() == LEGACY.read_bytes()
+    assert api.heard == [f"Bearer {MARKER}"] * 3
+    assert leaks(home, tmp_path) == [inherited.name]
+    assert inherited.read_bytes() == as_inherited

@@ -17,6 +17,14 @@ log = logging.getLogger(__name__)
 Key = tuple[str, str]  # a flow's id and a schedule's identity
 
 
+def handled_until(db: Database, flow_id: str, source: ScheduleSource) -> int | None:
+    """The time from which an active schedule counts. None for one that is not active."""
+    rows = db.rows(
+        "SELECT * FROM schedules WHERE flow_id = ? AND source = ?", (flow_id, timetable.identity(source))
+    )
+    return next((int(until) for _, _, until in rows), None)
+
+
 class Schedules:
     def __init__(self, db: Database, deployments: Deployments) -> None:
         self._db = db

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-import shiboken6
 from pydantic import BaseModel, Field, create_model
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton, QScrollArea, QWidget
@@ -66,6 +65,7 @@ class ConnectionDialog(QDialog):
         self._testing: asyncio.Task[None] | None = None
         self._typed: dict[str, Any] = dict(existing.settings) if existing else {"origin": server}
         self._generated = ""
+        self._is_open = True
         self.form: ModelForm | None = None
         self.name = QLineEdit(existing.name if existing else "")
         self.name.setAccessibleName("Name")
@@ -83,10 +83,14 @@ class ConnectionDialog(QDialog):
         self._save.setDefault(True)
         self._lay_out()
         self.kind.currentIndexChanged.connect(self._show_kind)
-        self.finished.connect(self._forget_verdict)
         self._show_kind()
         self.name.setFocus()
         self.open()
+
+    def done(self, result: int) -> None:
+        self._is_open = False
+        self._forget_verdict()
+        super().done(result)
 
     def _button(self, text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
         button = text_button(text, clicked, role)
@@ -229,7 +233,7 @@ class ConnectionDialog(QDialog):
 
         # The dialog may have been closed while the keychain asked to be unlocked.
         def done(listed: Listed) -> None:
-            if shiboken6.isValid(self):
+            if self._is_open:
                 self.accept()
             saved(listed)
             if token and token == secret:
@@ -238,7 +242,7 @@ class ConnectionDialog(QDialog):
                 window.toast(f"Saved “{listed.name}”. {connections.storage_note(listed)}", tone="success")
 
         def failed(error: StoreError) -> None:
-            if shiboken6.isValid(self):
+            if self._is_open:
                 self._save.setEnabled(True)
                 self._say(str(error), "error")
             else:

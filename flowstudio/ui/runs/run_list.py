@@ -110,7 +110,7 @@ class RunList(QWidget):
         self.setFocusProxy(self.search)
         self._watch = Watch(window, self, {"runs"}, lambda: self._query.ask(window.service.runs), self._show)
         self.search.textChanged.connect(self._filter)
-        self.flow.opening.connect(self._offer_flows)
+        window.library.changed.connect(self._hear)
         self.flow.currentIndexChanged.connect(self._filter)
         self.status.currentIndexChanged.connect(self._filter)
         self.list.chosen.connect(debugger_of(window).open_run)
@@ -128,6 +128,10 @@ class RunList(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._offer_flows()
         self._watch.refresh()
+
+    def _hear(self, topics: set[str]) -> None:
+        if "flows" in topics and self.isVisible():
+            self._offer_flows()
 
     def _offer_flows(self) -> None:
         flows: list[FlowRow] = self._window.library.read(lambda flows: flows.list(), [])

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.engine.host import now_ms
 from flowstudio.graph.sources import FolderSource, ScheduleSource, source_problem
 from flowstudio.service import timetable
-from flowstudio.store.database import Database
+from flowstudio.service.triggers.schedules import handled_until
 from flowstudio.ui.inspector.controls import link_button
 from flowstudio.ui.inspector.editor import note_label, set_note
 from flowstudio.ui.widgets import column, plain_label, row
@@ -25,14 +25,6 @@ _SOONEST_MS = 1000
 _LATEST_MS = 3_600_000
 
 
-def _handled_until(db: Database, flow_id: str, source: ScheduleSource) -> int | None:
-    """None unless the schedule is active."""
-    rows = db.rows(
-        "SELECT * FROM schedules WHERE flow_id = ? AND source = ?", (flow_id, timetable.identity(source))
-    )
-    return int(rows[0][2]) if rows else None
-
-
 def _time_text(moment: datetime, seconds: bool) -> str:
     year = "" if moment.year == datetime.now().year else f" {moment.year}"
     return f"{moment:%a} {moment.day} {moment:%b}{year}, {moment:%H:%M}" + (
@@ -43,7 +35,6 @@ def _time_text(moment: datetime, seconds: bool) -> str:
 class SchedulePanel(QWidget):
     def __init__(self, window: "MainWindow", workspace: Workspace, source: ScheduleSource) -> None:
         super().__init__()
-        self.setObjectName("schedulePanel")
         self._window, self._workspace, self._source = window, workspace, source
         self._passing = QTimer(self, singleShot=True)
         self._passing.timeout.connect(self._refresh)
@@ -75,7 +66,7 @@ class SchedulePanel(QWidget):
             return
         source, service, now = self._source, self._window.service, now_ms()
         flow_id = self._workspace.flow_id or ""
-        since = self._window.library.read(lambda _: _handled_until(service.db, flow_id, source), None)
+        since = self._window.library.read(lambda _: handled_until(service.db, flow_id, source), None)
         # An interval keeps the rhythm that it was published with.
         after = now if since is None else timetable.advance(source, since, now)[1]
         times = timetable.next_times(source, 5, after)
@@ -90,7 +81,6 @@ class SchedulePanel(QWidget):
 class FolderPanel(QWidget):
     def __init__(self, workspace: Workspace, source: FolderSource) -> None:
         super().__init__()
-        self.setObjectName("folderPanel")
         self._workspace, self._source = workspace, source
         self._place = note_label()
         self._open = link_button("folder-open", "Open the folder", self._open_folder)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Set
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-import shiboken6
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
@@ -58,15 +57,12 @@ class Watch(QObject, Generic[T]):
     async def _fetch(self) -> None:
         try:
             found = await asyncio.to_thread(self._read)
-            if self._is_wanted() and not self._superseded:
+            if not self._window.has_ended and not self._superseded:
                 self._show(found)
         except StoreError as error:
-            if self._is_wanted():
+            if not self._window.has_ended:
                 self._window.report_store_error(error)
         finally:
             self._reading = False
-            if self._is_wanted():
+            if not self._window.has_ended:
                 self._pause.start(0 if self._superseded else PAUSE_MS)
-
-    def _is_wanted(self) -> bool:
-        return not self._window.has_ended and shiboken6.isValid(self)

@@ -36,7 +36,6 @@ def curl_example(source: WebhookSource, url: str, token: str = "YOUR_TOKEN") -> 
 class WebhookPanel(QWidget):
     def __init__(self, window: "MainWindow", workspace: Workspace, source: WebhookSource, index: int) -> None:
         super().__init__()
-        self.setObjectName("webhookPanel")
         self._window, self._workspace, self._source, self._index = window, workspace, source, index
         self._listening: asyncio.Task[None] | None = None
         self._create = text_button("Create a token", self._create_token)

@@ -1,0 +1,10 @@
+import pytest
+
+from flowstudio.ui.runs import desktop
+
+
+@pytest.fixture(autouse=True)
+def no_real_desktop(monkeypatch):
+    monkeypatch.setenv("FLOWSTUDIO_WEBHOOK_PORT", "0")
+    monkeypatch.setattr(desktop, "has_tray", lambda: False)
+    monkeypatch.setattr(desktop.shutil, "which", lambda name: None)
