@@ -88,7 +88,7 @@ class IfConfig(NodeConfig):
 class LoopConfig(NodeConfig):
     mode: Literal["forEach", "times", "while"] = Field("forEach", title="Repeat")
     items: Annotated[Expression, ShownWhen("mode", "forEach"), Mark.ESSENTIAL] = Field(
-        "", examples=["steps.table.rows"]
+        "", examples=["steps.table_read.rows"]
     )
     as_: Annotated[str, ShownWhen("mode", "forEach")] = Field(
         "",
@@ -139,4 +139,6 @@ class NoteConfig(NodeConfig):
     text: Multiline = ""
     width: NoteSide = 240
     height: NoteSide = 140
-    color: str = Field("", title="Colour", json_schema_extra={"suggestions": [*NOTE_COLORS]})
+    color: str = Field(
+        "", title="Colour", examples=["blue"], json_schema_extra={"suggestions": [*NOTE_COLORS]}
+    )

@@ -58,7 +58,9 @@ CONTROL_BLOCKS = (
         description="Takes the outlet of the first case that is true, or else the last outlet.",
         config=configs.IfConfig,
         pure=True,
-        summary=lambda config: "; ".join(case.when for case in config.cases if case.when),
+        summary=lambda config: (
+            "; ".join(case.when for case in config.cases if case.when) or "No condition yet"
+        ),
         default_outlet="else",
         starter={"cases": [{"label": "yes"}]},
         keywords=("condition", "switch", "branch"),

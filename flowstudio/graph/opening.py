@@ -51,8 +51,11 @@ def open_flow_file(path: str | Path) -> Opened:
 
 
 def flow_name(path: str | Path) -> str:
+    name = Path(path).stem.removesuffix(".flow")
+    if name == "flow":  # says nothing, unlike the folder that such a file has to itself
+        name = Path(path).absolute().parent.name or name
     # A file name may hold bytes that are no text, which the store would refuse.
-    return Path(path).stem.removesuffix(".flow").encode(errors="replace").decode()
+    return name.encode(errors="replace").decode()
 
 
 def open_flow_data(data: Any, name: str) -> Opened:

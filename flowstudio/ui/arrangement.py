@@ -7,37 +7,46 @@ from PySide6.QtWidgets import QFrame, QSplitter, QWidget
 
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import column, icon_button, row
-from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
-_DEFAULT_SIZES = {"sidebarWidth": 62 * SPACE, "inspectorWidth": 88 * SPACE, "panelHeight": 84 * SPACE}
+# A window as tall as the screen would have its foot pushed off it by its own frame.
+_TITLE_BAR = 40
+_PANEL_WIDTH = 190 * SPACE  # what a run's steps and their data need side by side
 
 
 class Arrangement:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
+        self._panel_is_open = self._sidebar_made_way = False
         new = icon_button("plus", "New flow")
         new.clicked.connect(window.opener.new_flow)
         strip = QFrame()
         strip.setProperty("role", "bar")
         strip.setLayout(row(window.tabs.bar, new, None, gap=1))
         down = _splitter(Qt.Orientation.Vertical, window.tabs.stack, window.bottom, stretch=0)
+        beside = _splitter(Qt.Orientation.Horizontal, down, window.tabs.sides, stretch=0)
+        beside.setObjectName("inspectorSplitter")
         main = QWidget()
-        main.setLayout(column(strip, window.toolbar, window.notices, down, gap=0))
+        lines = column(strip, window.toolbar, window.notices, beside, gap=0)
+        lines.setStretchFactor(beside, 1)
+        main.setLayout(lines)
         across = _splitter(Qt.Orientation.Horizontal, window.sidebar, main, stretch=1)
         centre = QWidget()
         centre.setLayout(row(window.sidebar.rail, across, gap=0))
         window.setCentralWidget(centre)
-        self._keep(across, 0, "sidebarWidth")
-        self._keep(down, 1, "panelHeight")
+        self._keep(across, 0, "sidebarWidth", 58 * SPACE)
+        self._keep(beside, 1, "inspectorWidth", 86 * SPACE)
+        # On a laptop's screen the panel would otherwise leave the canvas a sliver.
+        screen = window.screen().availableGeometry()
+        self._keep(down, 1, "panelHeight", min(84 * SPACE, screen.height() * 3 // 8))
         geometry = QByteArray.fromHex(window.session.get("geometry", "").encode())
         if not window.restoreGeometry(geometry):
-            screen = window.screen().availableGeometry()
             window.resize(min(1440, screen.width()), min(900, screen.height()))
-        window.workspace_opened.connect(self._keep_inspector)
-        window.current_changed.connect(self._size_inspector)
+            if window.height() + _TITLE_BAR > screen.height():
+                window.setWindowState(Qt.WindowState.WindowMaximized)
+        window.bottom.changed.connect(self._make_room_for_panel)
 
     def reopen(self) -> None:
         window, session = self._window, self._window.session
@@ -83,21 +92,24 @@ class Arrangement:
         session.set("sidebar", window.sidebar.open_page)
         session.set("panel", window.bottom.open_page)
 
-    def _keep_inspector(self, workspace: Workspace) -> None:
-        self._keep(workspace.splitter, 1, "inspectorWidth")
+    def _make_room_for_panel(self) -> None:
+        """In a narrow window the sidebar folds as the panel opens, and comes back as that closes."""
+        window, sidebar = self._window, self._window.sidebar
+        was_open, self._panel_is_open = self._panel_is_open, bool(window.bottom.open_page)
+        if self._panel_is_open and not was_open:
+            narrow = window.isVisible() and window.tabs.stack.width() < _PANEL_WIDTH
+            self._sidebar_made_way = narrow and sidebar.open_page == "blocks"
+            if self._sidebar_made_way:
+                sidebar.fold()
+        elif was_open and not self._panel_is_open and self._sidebar_made_way and not sidebar.open_page:
+            sidebar.toggle()
 
-    def _size_inspector(self, workspace: Workspace | None) -> None:
-        if workspace is not None:
-            self._size(workspace.splitter, 1, "inspectorWidth")
-
-    def _keep(self, splitter: QSplitter, index: int, name: str) -> None:
-        self._size(splitter, index, name)
-        splitter.splitterMoved.connect(lambda: self._window.session.set(name, splitter.sizes()[index]))
-
-    def _size(self, splitter: QSplitter, index: int, name: str) -> None:
-        size = self._window.session.get(name, _DEFAULT_SIZES[name])
+    def _keep(self, splitter: QSplitter, index: int, name: str, default: int) -> None:
+        session = self._window.session
+        size = session.get(name, default)
         # The other side stretches to whatever is left.
         splitter.setSizes([size, 1] if index == 0 else [1, size])
+        splitter.splitterMoved.connect(lambda: session.set(name, splitter.sizes()[index]))
 
 
 def _splitter(orientation: Qt.Orientation, first: QWidget, second: QWidget, *, stretch: int) -> QSplitter:

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
 from flowstudio.store.flows import FlowRow
 from flowstudio.ui.canvas.block_search import search_blocks
@@ -124,8 +125,11 @@ class Commands:
         rename = self._on_tab(lambda tab: window.saver.rename(tab.name, tab.flow_id, tab))
         self._rename = add("File", "rename", "Rename flow…", rename, icon="pencil")
         self._folder = add("File", "showFolder", "Show the flow's folder", self._on_workspace(_show_folder))
+        move = add(
+            "File", "chooseFolder", "Choose the flow's folder…", self._on_workspace(self._choose_folder)
+        )
         menu.addSeparator()
-        self._for_editable = [self._save, self._rename]
+        self._for_editable = [self._save, self._rename, move]
         self._for_stored = [named]
         self._for_graphs = [
             add("File", "export", "Export flow JSON…", window.export, shortcut="Ctrl+Shift+E"),
@@ -175,6 +179,25 @@ class Commands:
         ask_text(
             window, "Name this revision", "", "Save", lambda name: window.save(tab, lambda: name_it(name))
         )
+
+    def _choose_folder(self, workspace: Workspace) -> None:
+        window = self._window
+
+        def use(name: str) -> None:
+            flow_id = workspace.flow_id or ""
+            window.library.write(
+                lambda flows: flows.set_folder(flow_id, Path(name)),
+                lambda _: window.toast(f"Relative paths in “{workspace.name}” now start at {name}"),
+            )
+
+        dialog = QFileDialog(window, "The folder that relative paths start at", window.session.folder)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        # The folder is kept with the flow in the library, so a new flow is saved first.
+        dialog.fileSelected.connect(
+            lambda name: use(name) if workspace.flow_id else window.save(workspace, lambda: use(name))
+        )
+        dialog.open()
 
     def _choose_theme(self, mode: Mode) -> None:
         self._window.session.set("theme", mode)

@@ -1,5 +1,6 @@
 """The sidebar page of saved flows."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
@@ -30,6 +31,8 @@ class FlowList(QWidget):
         self.setObjectName("flowList")
         self._window = window
         self._all: list[Row] = []
+        self._unchecked: list[FlowRow] = []
+        self._checked: set[tuple[str, int]] = set()
         self.search = search_field("Search flows")
         new = icon_button("plus", "New flow")
         new.clicked.connect(window.opener.new_flow)
@@ -67,6 +70,27 @@ class FlowList(QWidget):
         if selected:
             self.list.select_key(selected[0])
             self.list.verticalScrollBar().setValue(scroll)
+        idle = not self._unchecked
+        fresh = [flow for flow in flows if (flow.id, flow.head) not in self._checked and not flow.problem]
+        self._checked.update((flow.id, flow.head) for flow in fresh)
+        self._unchecked += fresh
+        if idle:
+            self._check_next()
+
+    def _check_next(self) -> None:
+        """Loading flags a flow that cannot be read. One at a time, so that a save never waits for all."""
+
+        def load(flows: FlowStore) -> None:
+            with suppress(UnreadableError, StoreError):
+                flows.load(flow.id)
+
+        def loaded(_: None) -> None:
+            self._unchecked.remove(flow)
+            self._check_next()
+
+        if self._unchecked:
+            flow = self._unchecked[0]
+            self._window.library.write(load, loaded)
 
     def _filter(self) -> None:
         query = self.search.text()

@@ -18,6 +18,8 @@ def _row(block: Block, detail: str = "") -> Row:
 
 
 class _BlockList(RowList):
+    dropped = Signal()
+
     def startDrag(self, actions: Qt.DropAction) -> None:
         index = self.currentIndex()
         payload = QMimeData()
@@ -27,7 +29,8 @@ class _BlockList(RowList):
         area = self.visualRect(index)
         drag.setPixmap(self.viewport().grab(area))
         drag.setHotSpot(QPoint(area.width() // 2, area.height() // 2))
-        drag.exec(Qt.DropAction.CopyAction)
+        if drag.exec(Qt.DropAction.CopyAction) == Qt.DropAction.CopyAction:
+            self.dropped.emit()
 
 
 class Palette(QWidget):
@@ -46,6 +49,7 @@ class Palette(QWidget):
         self.setFocusProxy(self.search)
         self.search.textChanged.connect(self._fill)
         self.blocks.chosen.connect(self.block_chosen)
+        self.blocks.dropped.connect(self.search.clear)
         self._fill("")
 
     def _fill(self, query: str) -> None:

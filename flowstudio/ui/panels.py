@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QStackedWidget, QTabBar, QToolButton, QWidget
 
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import column, icon_button, plain_caption, plain_label, row
@@ -117,7 +117,11 @@ class BottomPanel(_Pages):
         head = QFrame()
         head.setProperty("role", "bar")
         head.setLayout(row(self._bar, None, close, margins=(1, 0)))
-        self.setLayout(column(head, self._stack, gap=0))
+        # Scrolling, since a page that needs more room would otherwise push the window off a small screen.
+        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setWidget(self._stack)
+        self.setLayout(column(head, scroll, gap=0))
         self._bar.currentChanged.connect(lambda index: self.show_page(list(self._builders)[index]))
         self.changed.connect(self._mark_current)
         self.hide()

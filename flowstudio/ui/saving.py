@@ -11,6 +11,7 @@ from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore, Saved
 from flowstudio.ui.comparison import compare
 from flowstudio.ui.exporting import export_graph
+from flowstudio.ui.opening import UNTITLED
 from flowstudio.ui.repair import RepairTab
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.widgets import Callback, ask, ask_text
@@ -121,6 +122,9 @@ class Saver:
                     self._window.toast(
                         f"Saved to your library as “{flow.name}”. {tab.file.name} is unchanged."
                     )
+                elif flow_id is None and title == UNTITLED:
+                    rename = ("Name it…", lambda: self.rename(flow.name, flow.id))
+                    self._window.toast(f"Saved as “{flow.name}”.", rename)
             self._window.notices.withdraw("save")
             self._tell_of_conflict(flow, saved)
             for callback in filter(None, (then, *waiting)):

@@ -31,6 +31,7 @@ class Tab(QWidget):
         self.caption = ""  # says what a read-only tab shows
         self.draft_id = str(uuid.uuid4())
         self.is_open = True
+        self.beside: QWidget | None = None  # shown to the right, at the window's full height
 
     @property
     def unsaved(self) -> bool:
@@ -53,6 +54,7 @@ class Tabs(QObject):
         self.current: Tab | None = None
         self._tabs: list[Tab] = []
         self.stack = QStackedWidget()
+        self.sides = QStackedWidget()
         self.bar = QTabBar(expanding=False, movable=True, tabsClosable=True)
         self.bar.setObjectName("flowTabs")
         self.bar.setAccessibleName("Open flows")
@@ -95,6 +97,9 @@ class Tabs(QObject):
         self._follow_bar()
         tab.closed.emit()
         self.stack.removeWidget(tab)
+        if tab.beside is not None:
+            self.sides.removeWidget(tab.beside)
+            tab.beside.deleteLater()
         tab.deleteLater()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -126,10 +131,17 @@ class Tabs(QObject):
         self.current = tab
         if tab is not None:
             tab.activate()
-            if self.stack.indexOf(tab) < 0:
-                self.stack.addWidget(tab)
-            self.stack.setCurrentWidget(tab)
-            # First among its siblings, so that a search by object name finds this tab's canvas.
-            tab.lower()
+            _bring_to_front(self.stack, tab)
+            if tab.beside is not None:
+                _bring_to_front(self.sides, tab.beside)
+            self.sides.setHidden(tab.beside is None)
             tab.setFocus()
         self.current_changed.emit()
+
+
+def _bring_to_front(stack: QStackedWidget, page: QWidget) -> None:
+    if stack.indexOf(page) < 0:
+        stack.addWidget(page)
+    stack.setCurrentWidget(page)
+    # First among its siblings, so that a search by object name finds this tab's canvas and fields.
+    page.lower()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QPaintEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from flowstudio.graph.models import FlowGraph
 from flowstudio.ui.banners import BannerStrip
@@ -31,7 +31,6 @@ class Workspace(Tab):
 
     canvas: CanvasView
     banners: BannerStrip
-    splitter: QSplitter
     _beside: QStackedWidget
 
     def __init__(
@@ -80,9 +79,9 @@ class Workspace(Tab):
         sources: dict[str, Any] = {
             name: functools.partial(give, self) for name, give in self._sources.items()
         }
-        inspector = Inspector(self.document, self, InspectorSources(**sources))
+        inspector = Inspector(self.document, self._beside, InspectorSources(**sources))
+        inspector.escaped.connect(self.canvas.setFocus)
         self._beside.addWidget(inspector)
-        self._beside.setObjectName("")
         return inspector
 
     def draft(self) -> FlowGraph:
@@ -112,22 +111,21 @@ class Workspace(Tab):
     def _fill_beside(self) -> None:
         self._beside.setCurrentWidget(self._side or self.inspector)
 
+    def _focus_beside(self) -> None:
+        if self._side is not None:
+            self._side.setFocus()
+        else:
+            self.inspector.focus_first_field()
+
     def _build(self) -> None:
         self.is_built = True
         self.banners = BannerStrip(self.document)
         self.canvas = CanvasView(self.document, self)
-        self._beside = QStackedWidget()
-        self._beside.setObjectName("inspector")  # until the inspector is built inside it
+        self.beside = self._beside = QStackedWidget()
         self._beside.setMinimumWidth(75 * SPACE)
-        self.canvas.node_activated.connect(lambda _: (self._side or self.inspector).setFocus())
+        self.canvas.node_activated.connect(self._focus_beside)
         self.document.selection_changed.connect(self._fill_beside)
-        drawing = QWidget()
-        drawing.setLayout(column(self.banners, self.canvas, gap=0))
-        self.splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        self.splitter.addWidget(drawing)
-        self.splitter.addWidget(self._beside)
-        self.splitter.setStretchFactor(0, 1)
-        self.setLayout(column(self.splitter))
+        self.setLayout(column(self.banners, self.canvas, gap=0))
         self.setFocusProxy(self.canvas)
 
     def _note_change(self) -> None:

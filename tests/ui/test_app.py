@@ -66,7 +66,7 @@ def test_killed_mid_edit_the_app_offers_the_draft_back(qtbot, launch, open_windo
     app.wait()
 
     window = open_window()
-    assert "“flow” was recovered" in notices(window)
+    assert f"“{tmp_path.name}” was recovered" in notices(window)
     press(window.notices, "Restore")
     assert message_of(window.current.document.root) == "a day of work"
     assert badge_shows(window)

@@ -105,6 +105,13 @@ def test_an_unreadable_flow_is_flagged_and_repaired_as_a_new_revision(qtbot, win
     qtbot.waitUntil(lambda: flows.list.rows[0].detail.startswith("Saved"))
 
 
+def test_an_unreadable_flow_is_flagged_before_it_is_opened(qtbot, window):
+    window.service.flows.create("Alerts", read_graph(chain("x")))
+    spoil(window.service, "Alerts")
+    rows = window.sidebar.show_page("flows").list
+    qtbot.waitUntil(lambda: rows.rows[0].detail == "Could not be read")
+
+
 def test_history_lists_each_save_with_its_summary_and_name(qtbot, window, history):
     assert titles(history.list) == ["Revision 3", "Revision 2", "Revision 1"]
     assert history.list.rows[0].detail == "Changed Log"

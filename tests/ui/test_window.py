@@ -12,6 +12,7 @@ from flowstudio.ui.theme import apply_theme, theme
 from tests.ui.driving import (
     badge_shows,
     chain,
+    choose_file,
     click_row,
     open_saved,
     press,
@@ -28,7 +29,7 @@ def types_in(window):
 
 
 def test_a_first_launch_has_a_canvas_a_palette_and_the_examples_and_stores_nothing(window, service):
-    for name in ("canvas", "palette", "inspector", "welcome"):
+    for name in ("canvas", "palette", "welcome"):
         assert window.findChild(QWidget, name).isVisible()
     offered = [card.accessibleName() for card in window.findChildren(QWidget, "exampleCard")]
     assert offered == [example.title for example in list_examples()]
@@ -49,6 +50,47 @@ def test_enter_in_the_palette_adds_the_best_match_and_brings_the_inspector(qtbot
     qtbot.keyClick(palette.search, Qt.Key.Key_Return)
     assert types_in(window) == ["trigger", "loop"]
     assert window.findChild(QWidget, "inspector").isVisible()
+
+
+def test_enter_goes_to_the_field_that_needs_filling_and_escape_back_to_the_canvas(qtbot, window):
+    window.add_block("http.request")
+    qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Return)
+    assert window.focusWidget().objectName() == "url"
+    qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Escape)
+    assert window.focusWidget() is window.current.canvas
+    assert len(window.current.document.selection) == 1
+
+
+def test_the_bottom_panel_takes_no_height_from_the_inspector(qtbot, window):
+    window.add_block("log")
+    tab = window.current
+    canvas, inspector = tab.canvas.height(), tab.beside.height()
+    window.bottom.toggle()
+    qtbot.waitUntil(lambda: tab.canvas.height() < canvas)
+    assert tab.beside.height() == inspector
+
+
+def test_on_a_laptop_the_palette_makes_way_for_the_run_panel_and_the_window_keeps_its_size(qtbot, window):
+    window.resize(1280, 690)
+    qtbot.waitUntil(lambda: window.tabs.stack.width() < 700)
+    window.bottom.show_page("run")
+    assert not window.sidebar.open_page
+    window.bottom.fold()
+    assert window.sidebar.open_page == "blocks"
+    window.bottom.show_page("run")
+    window.sidebar.show_page("history")
+    assert window.minimumSizeHint().width() <= 1280
+
+
+def test_a_file_called_flow_is_named_after_its_folder(window, tmp_path):
+    (tmp_path / "invoices").mkdir()
+    assert window.open_file(write_json(tmp_path / "invoices" / "flow.json", chain("x"))).name == "invoices"
+
+
+def test_choosing_a_folder_saves_a_new_flow_and_moves_its_relative_paths(qtbot, window, tmp_path):
+    trigger(window, "chooseFolder")
+    choose_file(window, tmp_path)
+    qtbot.waitUntil(lambda: window.current.folder == tmp_path)
 
 
 def test_a_double_click_in_the_palette_adds_one_block(window):
@@ -188,7 +230,8 @@ def test_the_next_launch_has_the_same_tabs_layout_and_theme(qapp, open_window):
     window.tabs.show(tabs[1])
     trigger(window, "flowsPage")
     trigger(window, "darkTheme")
-    tabs[1].splitter.moveSplitter(tabs[1].splitter.width() - 451, 1)
+    splitter = window.findChild(QWidget, "inspectorSplitter")
+    splitter.moveSplitter(splitter.width() - 451, 1)
     width = tabs[1].inspector.width()
     assert window.close()
     apply_theme(qapp, "light")

@@ -23,6 +23,7 @@ from flowstudio.ui.theme import theme
 
 MIN_ZOOM, MAX_ZOOM = 0.02, 3.0
 _FIT_MARGIN = 48
+_ROOM_AROUND = 64
 _ZOOM_SETTLES_MS = 120
 _CARD_CACHE_KB = 64 * 1024
 
@@ -91,8 +92,11 @@ class Camera(QGraphicsView):
             self._fit_into(room)
 
     def bring_into_view(self, box: QRectF) -> None:
-        if not self.visible_area().contains(box):
-            self.ensureVisible(padded(box, 40), 24, 24)
+        seen = self.visible_area()
+        if not seen.contains(box):
+            # A margin that does not fit would push the box itself out at the other side.
+            above = clamp((seen.height() - box.height()) / 2, 0, _ROOM_AROUND)
+            self.ensureVisible(box.adjusted(-_ROOM_AROUND, -above, _ROOM_AROUND, above), 0, 0)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         angle, keys = event.angleDelta(), event.modifiers()

@@ -241,16 +241,17 @@ def _paint_ports(painter: QPainter, box: QRectF, node: FlowNode, look: Look) -> 
 def _paint_outlet(painter: QPainter, at: QPointF, outlet: Outlet, look: Look, card_height: float) -> None:
     tokens = theme()
     wired, chosen = outlet.branch in look.wired, outlet == look.chosen_outlet
-    noticed = wired or chosen or look.hovered
-    color = tokens.error if outlet.role == "error" and noticed else tokens.edge
+    noticed = wired or chosen or look.hovered or look.chosen_outlet is not None
+    color = tokens.error if outlet.role == "error" and wired else tokens.edge
     color = tokens.accent if chosen else color
     if card_height > SHORT_CARD:
         row = QRectF(at.x() - 174, at.y() - 9, 160, 18)
         ink = tokens.accent if chosen else tokens.text_muted
         draw_line_of_text(painter, row, caption_of(outlet), font(12), ink, Qt.AlignmentFlag.AlignRight)
     elif outlet.role == "error" and noticed:
-        row = QRectF(at.x() - 50, at.y() - 4, 40, 13)
-        draw_line_of_text(painter, row, outlet.caption, font(10), color, Qt.AlignmentFlag.AlignRight)
+        row = QRectF(at.x() - 70, at.y() - 3, 60, 13)
+        ink = color if wired or chosen else tokens.text_muted
+        draw_line_of_text(painter, row, "on error", font(10), ink, Qt.AlignmentFlag.AlignRight)
     painter.setBrush(tokens.surface)
     if shows_plus(outlet, look):
         centre = at + QPointF(PLUS_OFFSET, 0)

@@ -31,7 +31,8 @@ class Chrome(QObject):
         self._view = view
         self._document = view.flow_scene.document
         self.minimap = Minimap(view)
-        self._minimap_wanted = True
+        self._minimap_wanted: bool | None = None  # until the user says, it shows when a card is out of view
+        self._bounds: QRectF | None = None
         self._titles: list[str] = []
         self._breadcrumb: QFrame | None = None
         self._percent = _caption_button("100%")
@@ -58,11 +59,13 @@ class Chrome(QObject):
         for widget in (self._empty, self._hint):
             widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         view.moved.connect(self._show_zoom)
-        view.flow_scene.rearranged.connect(self.minimap.redraw)
+        view.moved.connect(self._show_minimap)
+        view.flow_scene.rearranged.connect(self._follow_cards)
 
     def toggle_minimap(self) -> None:
-        self._minimap_wanted = not self._minimap_wanted
-        self.refresh()
+        self._minimap_wanted = self.minimap.isHidden()
+        self.lay_out()
+        self._show_minimap()
 
     def refresh(self) -> None:
         document = self._document
@@ -72,7 +75,7 @@ class Chrome(QObject):
             self._empty.set_text("This group is empty" if document.path else "This flow is empty", hint)
         self._empty.setVisible(not nodes)
         self._hint.setVisible(len(nodes) == 1 and nodes[0].type == "trigger" and not document.read_only)
-        self.minimap.setVisible(self._minimap_wanted and len(nodes) > 1)
+        self._show_minimap()
         self._show_breadcrumb()
 
     def lay_out(self) -> None:
@@ -80,10 +83,25 @@ class Chrome(QObject):
         self._zoom_bar.adjustSize()
         self._zoom_bar.move(_INSET, height - self._zoom_bar.height() - _INSET)
         self.minimap.move(width - self.minimap.width() - _INSET, height - self.minimap.height() - _INSET)
-        self._view.covered = QRectF(self.minimap.geometry())
+        self._view.covered = QRectF(self.minimap.geometry()) if self._minimap_wanted else QRectF()
         self._empty.setGeometry(0, height // 2 - 100, width, 200)
         self._hint.adjustSize()
         self._hint.move((width - self._hint.width()) // 2, min(height // 2 + 64, height - 80))
+
+    def _follow_cards(self) -> None:
+        self._bounds = None
+        self.minimap.redraw()
+        self._show_minimap()
+
+    def _show_minimap(self) -> None:
+        wanted = self._minimap_wanted
+        if wanted is None:
+            if self._bounds is None:
+                self._bounds = self._view.flow_scene.bounds()
+            in_use = self.minimap.isVisible() and self.minimap.underMouse()
+            has_room = self._view.height() > 3 * self.minimap.height()
+            wanted = in_use or (has_room and not self._view.visible_area().contains(self._bounds))
+        self.minimap.setVisible(wanted and len(self._document.graph.nodes) > 1)
 
     def _show_zoom(self) -> None:
         self._percent.setText(f"{self._view.zoom:.0%}")

@@ -16,7 +16,7 @@ class Minimap(QWidget):
         super().__init__(view)
         self.setObjectName("minimap")
         self.setAccessibleName("Minimap")
-        self.setFixedSize(176, 112)
+        self.setFixedSize(160, 96)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self._view = view

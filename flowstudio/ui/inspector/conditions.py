@@ -189,7 +189,7 @@ class ConditionEditor(SourceEditor):
         self.toggle.setAccessibleName(f"Build {slot.title} from field, operator and value")
         self.toggle.setParent(self)
         if slot.kind is Kind.CONDITION and not slot.placeholder:
-            self.box.setPlaceholderText("vars.count < 10")
+            self.box.setPlaceholderText("e.g. vars.count < 10")
 
     def take_name(self) -> None:
         super().take_name()

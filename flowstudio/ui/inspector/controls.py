@@ -65,6 +65,7 @@ class TextBox(TextArea):
             room = self.viewport().width() - 2 * round(self.document().documentMargin()) - 2
             text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
         super().setPlaceholderText(text)
+        self.viewport().update()  # Qt does not, and the old text would stay on screen
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

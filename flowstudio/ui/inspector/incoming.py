@@ -10,6 +10,14 @@ from flowstudio.ui.inspector.controls import link_button
 from flowstudio.ui.widgets import ElidedLabel, column, row
 
 
+def _nearest_first(scope: dict[str, Any]) -> dict[str, Any]:
+    """The list is short, and what a node wants is mostly the loop's item or the result just before."""
+    if isinstance(steps := scope.get("steps"), dict):
+        scope = scope | {"steps": dict(reversed(steps.items()))}
+    ranks = {"error": 0, "loop": 1, "steps": 2, "run": 4}
+    return {key: scope[key] for key in sorted(scope, key=lambda key: ranks.get(key, 3) if scope[key] else 5)}
+
+
 class IncomingData(QWidget):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -34,7 +42,7 @@ class IncomingData(QWidget):
         ):
             return
         self._scope = scope
-        self.view.show_value(scope)
+        self.view.show_value(scope and _nearest_first(scope))
         self._arrange()
 
     def _on_toggle(self) -> None:

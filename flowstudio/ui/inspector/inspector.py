@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QFont
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QFont, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSplitter, QStackedLayout, QWidget
 
 from flowstudio.graph.catalog import CATALOG
+from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.models import FlowNode, PlaceholderNode, nodes_by_id
 from flowstudio.graph.nesting import inner_graph
 from flowstudio.graph.outlets import title_of
@@ -29,6 +30,8 @@ PAUSE_MS = 120
 
 
 class Inspector(QWidget):
+    escaped = Signal()  # Escape was pressed, and no field had a use for it
+
     def __init__(
         self, document: Document, parent: QWidget | None = None, sources: InspectorSources | None = None
     ) -> None:
@@ -43,7 +46,7 @@ class Inspector(QWidget):
         self._spare: dict[type, ModelForm] = {}  # building a form costs far more than filling one
         self._parked: dict[str, ModelForm] = {}  # by full id: forms that hold text not yet applied
         self._placeholder: PlaceholderPage | None = None
-        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause = QTimer(self, singleShot=True)
         self._pause.timeout.connect(self._catch_up)
 
         self.empty = EmptyState("mouse-pointer-click", "", "", self)
@@ -76,6 +79,19 @@ class Inspector(QWidget):
             QTimer.singleShot(0, self, self._scroll_to_focus)
         elif self._placeholder is not None:
             self._placeholder.editor.setFocus()
+
+    def focus_first_field(self) -> None:
+        """The first that has to be filled in, or else the first of all."""
+        missing = missing_essentials(self._node.config) if self._node and self.form else []
+        self.focus_field((missing[0].key,) if missing else ())
+        if not self.isAncestorOf(QApplication.focusWidget() or self.window()):
+            self.focus_field(("label",))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+        else:
+            super().keyPressEvent(event)
 
     def _build_page(self) -> QWidget:
         self._icon = IconLabel("box", size=18)
@@ -139,8 +155,10 @@ class Inspector(QWidget):
             field.setFocus()
         if other:
             self._catch_up()
-        else:
+        elif focused is not None and self.isAncestorOf(focused):
             self._wait_for_pause()
+        else:  # at once, or the fields would shift under a pointer that is on its way to one
+            self._pause.start(0)
 
     def _show_empty(self) -> None:
         count = len(self.document.selection)
@@ -228,7 +246,7 @@ class Inspector(QWidget):
             self.context.editing_finished()
 
     def _wait_for_pause(self) -> None:
-        self._pause.start()
+        self._pause.start(PAUSE_MS)
 
     def _catch_up(self) -> None:
         self._pause.stop()

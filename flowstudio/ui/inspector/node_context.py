@@ -133,18 +133,19 @@ class NodeContext(FormContext):
         return scope
 
     def dropped(self, editor: Editor, source: str) -> str:
-        """A field of one row, dropped where a block goes through those rows, means that field of each."""
-        node, dragged = self.node, references(source)
-        if node is None or not dragged or editor.slot.kind not in (Kind.ITEM_EXPRESSION, Kind.PLAIN):
+        """A field of one row, dropped where a block or loop goes through those rows, means that of each."""
+        node, dragged, kind = self.node, references(source), editor.slot.kind
+        if node is None or not dragged:
             return source
         path = dragged[0].path
-        for listed in (found.path for text in _list_sources(node) for found in references(text)):
-            rest = path[len(listed) :]
-            if path[: len(listed)] == listed and rest and isinstance(rest[0], int):
-                if editor.slot.kind is Kind.PLAIN:
-                    return ".".join(map(str, rest[1:]))
-                return format_path(("item", *rest[1:]))
-        return source
+        rest = _within_item(_list_sources(node), path)
+        if kind in (Kind.ITEM_EXPRESSION, Kind.PLAIN) and rest is not None:
+            return ".".join(map(str, rest)) if kind is Kind.PLAIN else format_path(("item", *rest))
+        loop = node if isinstance(node, LoopNode) and editor.path == ("collect",) else self._innermost_loop()
+        if loop is None or loop.config.mode != "forEach" or kind is Kind.PLAIN:
+            return source
+        rest = _within_item([loop.config.items], path)
+        return source if rest is None else format_path(("loop", "item", *rest))
 
     def known_names(self) -> dict[str, Any]:
         if "names" not in self._facts:
@@ -166,6 +167,11 @@ class NodeContext(FormContext):
         outer = context_path(root, path)
         graph = graph_at(root, outer)
         return graph, expansion_of(graph).structure, SEPARATOR.join((*path[len(outer) :], node_id))
+
+    def _innermost_loop(self) -> LoopNode | None:
+        graph, structure, inner_id = self._surroundings()
+        owners = (node_at(graph, body.owner_id) for body in reversed(structure.bodies.get(inner_id, ())))
+        return next((owner for owner in owners if isinstance(owner, LoopNode)), None)
 
     def _names(self) -> dict[str, Any]:
         graph, structure, inner_id = self._surroundings()
@@ -194,6 +200,16 @@ def _list_sources(node: FlowNode) -> list[str]:
     """The expressions that may give the items that a block goes through."""
     texts = field_texts(node.config)
     return [text.source for text in texts if text.kind is Kind.EXPRESSION and text.applies]
+
+
+def _within_item(sources: list[str], path: Path) -> Path | None:
+    """What follows the index in `path`, if it leads into an item of a list that one of `sources` reads."""
+    for text in sources:
+        for listed in (found.path for found in references(text)):
+            rest = path[len(listed) :]
+            if path[: len(listed)] == listed and rest and isinstance(rest[0], int):
+                return rest[1:]
+    return None
 
 
 def _first_list(node: FlowNode, scope: dict[str, Any]) -> list[Any]:

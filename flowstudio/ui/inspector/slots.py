@@ -97,7 +97,8 @@ class Slot:
 
     @property
     def placeholder(self) -> str:
-        return "" if self.example is None or isinstance(self.example, dict | list) else str(self.example)
+        # Bare, an example reads as a value that is already filled in.
+        return "" if self.example is None or isinstance(self.example, dict | list) else f"e.g. {self.example}"
 
     @property
     def container(self) -> Any:

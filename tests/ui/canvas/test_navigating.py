@@ -54,7 +54,8 @@ def test_a_trackpad_pans_and_pinches(canvas):
 
 def test_fit_shows_every_card_and_none_under_the_minimap(show):
     canvas = show(flow([node("a", "assign", -3000, -2000), node("b", "assign", 3000, 1800)]))
-    canvas.keys("F")
+    canvas.keys("F", "M", "F")
+    assert canvas.view.chrome.minimap.isVisible()
     for card in canvas.scene.cards.values():
         assert canvas.view.visible_area().contains(card.box)
         assert (
@@ -62,6 +63,17 @@ def test_fit_shows_every_card_and_none_under_the_minimap(show):
             .boundingRect()
             .intersects(canvas.view.chrome.minimap.geometry())
         )
+
+
+def test_the_minimap_shows_while_a_card_is_out_of_view_unless_it_is_turned_off(canvas):
+    minimap = canvas.view.chrome.minimap
+    canvas.keys("F")
+    assert not minimap.isVisible()
+    canvas.view.centerOn(9000, 9000)
+    assert minimap.isVisible()
+    canvas.keys("M")
+    canvas.view.centerOn(-9000, 9000)
+    assert not minimap.isVisible()
 
 
 def test_zoom_keys(canvas):

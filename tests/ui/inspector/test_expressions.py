@@ -151,6 +151,28 @@ def test_a_rows_field_dropped_on_a_list_block_means_that_field_of_each_item(insp
     assert ui.config().by[0].field == "amount"
 
 
+def test_a_rows_field_dropped_in_a_loop_over_those_rows_means_that_field_of_the_item(inspect):
+    ui = inspect(
+        inside=("log", {}),
+        after=("log", {}),
+        each=("loop", {"items": "steps.load.rows"}),
+        edges=[("start", None, "each"), ("each", "body", "inside"), ("each", None, "after")],
+        sources=RAN,
+    )
+    drag(ui, ("steps", "load", "rows", 1, "amount"), "message")
+    assert ui.config().message == "{{ loop.item.amount }}"
+    ui.document.select(["after"])
+    drag(ui, ("steps", "load", "rows", 1, "amount"), "message")
+    assert ui.config().message == "{{ steps.load.rows[1].amount }}"
+
+
+def test_the_incoming_data_begins_with_the_loop_and_ends_with_what_is_empty(inspect):
+    scope = {"input": {}, "steps": {"first": 1, "last": 2}, "loop": {"item": 3}}
+    tree = inspect(a=("log", {}), sources={"scope_at": lambda _: scope})["dataTree"]
+    assert [tree.topLevelItem(row).text(0) for row in range(3)] == ["loop", "steps", "input"]
+    assert tree.topLevelItem(1).child(0).text(0) == "last"
+
+
 def test_a_field_dropped_on_raw_json_becomes_a_template_string(inspect):
     ui = inspect(a=("http.request", {"method": "POST"}), sources=RAN)
     ui.click(ui["body#mode"].buttons["JSON"])
