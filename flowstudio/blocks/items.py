@@ -16,7 +16,7 @@ _ABSENT = object()
 
 
 class ItemsConfig(ActionConfig):
-    items: Annotated[Expression, Mark.ESSENTIAL] = Field("", title="List", examples=["steps.table.rows"])
+    items: Annotated[Expression, Mark.ESSENTIAL] = Field("", title="List", examples=["steps.table_read.rows"])
 
 
 def as_list(value: Any, field: str) -> list[Any]:

@@ -39,6 +39,13 @@ def shorten(text: str, length: int = 60) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
+def short_path(path: str, length: int = 26) -> str:
+    """Without its first folders if it is long, since the end says most."""
+    cuts = (at for at, character in enumerate(path) if character in "/\\" and len(path) - at < length)
+    cut = next(cuts, max(path.rfind("/"), path.rfind("\\"))) if len(path) > length else 0
+    return shorten(f"…{path[cut:]}" if cut > 0 else path)
+
+
 def kind_of(value: object) -> str:
     """What a JSON value is, as a message would say it."""
     match value:

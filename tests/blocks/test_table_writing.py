@@ -112,3 +112,38 @@ async def test_rows_that_cannot_be_written_leave_no_file(run_block, tmp_path, ro
 async def test_an_unknown_extension_is_a_validation_error(run_block):
     with pytest.raises(FlowValidationError, match="xlsx"):
         await run_block("table.write", {"rows": "[]", "path": "a.xls"})
+
+
+APPEND = {"rows": "input", "path": "log.csv", "if_exists": "append"}
+
+
+async def test_appending_starts_the_file_once_and_keeps_to_its_columns(run_block):
+    for rows in ([], [{"id": 1, "name": "=A1"}], [], [{"name": 'Zoë "Z"\nLee', "id": 2}], [{"id": 3}]):
+        assert (await run_block("table.write", APPEND, rows))["count"] == len(rows)
+    assert (await run_block("table.read", {"path": "log.csv"}))["rows"] == [
+        {"id": 1, "name": "=A1"},
+        {"id": 2, "name": 'Zoë "Z"\nLee'},
+        {"id": 3, "name": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("held", "reason"),
+    [
+        (b"id\n1\n", "no column “name”"),
+        (b"id;name\n1;a\n", "no column “id”"),
+        (b"id,name\n1,Zo\xeb\n", "UTF-8"),
+    ],
+)
+async def test_rows_that_do_not_fit_the_file_are_refused_and_it_is_untouched(
+    run_block, tmp_path, held, reason
+):
+    (tmp_path / "log.csv").write_bytes(held)
+    with pytest.raises(BlockError, match=reason):
+        await run_block("table.write", APPEND | {"path": str(tmp_path / "log.csv")}, [{"id": 2, "name": "b"}])
+    assert (tmp_path / "log.csv").read_bytes() == held
+
+
+async def test_a_workbook_cannot_be_appended_to(run_block):
+    with pytest.raises(FlowValidationError, match="not to a workbook"):
+        await run_block("table.write", APPEND | {"path": "log.xlsx"}, [{"id": 1}])

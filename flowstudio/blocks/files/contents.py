@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from flowstudio.blocks.disk import IF_EXISTS_TITLE, KEEP_BOTH_HINT, append_file, read_file, write_file
-from flowstudio.blocks.text import decode_text, json_text, shorten, unfenced
+from flowstudio.blocks.text import decode_text, json_text, short_path, unfenced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
@@ -30,7 +30,7 @@ class ReadConfig(ActionConfig):
     title="Read file",
     family=FAMILY,
     icon="file-text",
-    summary=lambda config: shorten(config.path),
+    summary=lambda config: short_path(config.path),
     access=("files",),
     keywords=("open", "load", "text", "json", "lines"),
 )
@@ -59,7 +59,7 @@ class WriteConfig(ActionConfig):
         "", examples=["Total: {{ vars.total }}"]
     )
     value: Annotated[Expression, ShownWhen("format", "json"), Mark.ESSENTIAL] = Field(
-        "", examples=["steps.table.rows"]
+        "", examples=["steps.table_read.rows"]
     )
     if_exists: Literal["keep_both", "replace", "append", "fail"] = Field(
         "keep_both", title=IF_EXISTS_TITLE, description=f"{KEEP_BOTH_HINT} Append adds a line at the end."
@@ -78,7 +78,7 @@ def _encode(config: WriteConfig, context: BlockContext) -> bytes:
     title="Write file",
     family=FAMILY,
     icon="file-pen",
-    summary=lambda config: shorten(config.path),
+    summary=lambda config: short_path(config.path),
     access=("files",),
     keywords=("save", "append", "text", "json", "create"),
 )

@@ -17,7 +17,7 @@ from flowstudio.blocks.files.contents import FAMILY
 from flowstudio.blocks.limits import MAX_LISTED_FILES, MEGABYTE
 from flowstudio.blocks.moments import from_milliseconds, moment_text
 from flowstudio.blocks.pacing import check_stop
-from flowstudio.blocks.text import shorten
+from flowstudio.blocks.text import short_path, shorten
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
@@ -57,7 +57,7 @@ def _entries(config: ListConfig, context: BlockContext) -> Iterator[os.DirEntry[
     title="List files",
     family=FAMILY,
     icon="folder-open",
-    summary=lambda config: shorten(" · ".join(filter(None, (config.path, config.pattern)))),
+    summary=lambda config: shorten(" · ".join(filter(None, (short_path(config.path), config.pattern)))),
     access=("files",),
     keywords=("folder", "directory", "glob", "find"),
 )
@@ -101,7 +101,7 @@ class TransferConfig(ActionConfig):
 
 
 def _transfer_summary(config: TransferConfig) -> str:
-    return f"{shorten(config.path, 30)} → {shorten(config.folder, 30)}" if config.path else ""
+    return f"{short_path(config.path)} → {short_path(config.folder)}" if config.path else ""
 
 
 def _destination(config: TransferConfig) -> Path:
@@ -202,7 +202,7 @@ class TrashConfig(ActionConfig):
     title="Move to trash",
     family=FAMILY,
     icon="trash-2",
-    summary=lambda config: shorten(config.path),
+    summary=lambda config: short_path(config.path),
     access=("files",),
     keywords=("delete", "remove", "recycle"),
 )

@@ -46,7 +46,7 @@ class GroupConfig(ItemsConfig):
 
 @list_block(
     "list.group",
-    title="Group",
+    title="Group by",
     icon="boxes",
     summary=lambda config: shorten(f"by {config.by}") if config.by else "",
     keywords=("bucket", "partition", "per"),

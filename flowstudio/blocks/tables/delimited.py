@@ -99,6 +99,11 @@ def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     return grid
 
 
+def header_of(text: str, separator: str) -> list[str]:
+    cells = next(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
+    return [cell and _unguard(cell) for cell in map(str.strip, cells)]
+
+
 def write_delimited(rows: Iterable[list[Any]], separator: str, decimal_mark: str) -> bytes:
     def cell(value: Any) -> str:
         if type(value) is float:

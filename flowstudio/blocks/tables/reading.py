@@ -23,7 +23,7 @@ from flowstudio.blocks.tables.grid import (
     is_units,
 )
 from flowstudio.blocks.tables.workbook import read_workbook
-from flowstudio.blocks.text import decode_text, shorten
+from flowstudio.blocks.text import decode_text, short_path, shorten
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
@@ -198,7 +198,7 @@ def _bad_rows(rejected: list[Rejection]) -> BlockError:
     title="Read table",
     family=FAMILY,
     icon="table",
-    summary=lambda config: shorten(config.path),
+    summary=lambda config: short_path(config.path),
     access=("files",),
     keywords=("csv", "tsv", "xlsx", "excel", "spreadsheet", "import"),
 )

@@ -26,7 +26,7 @@ class ParseConfig(ActionConfig):
 
 
 class WriteConfig(ActionConfig):
-    value: Annotated[Expression, Mark.ESSENTIAL] = Field("", examples=["steps.table.rows"])
+    value: Annotated[Expression, Mark.ESSENTIAL] = Field("", examples=["steps.table_read.rows"])
 
 
 @_parser("json.parse", title="Parse JSON", icon="braces", keywords=("read", "decode"))
