@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from flowstudio.engine.visits import Visit
 from flowstudio.graph.models import FlowGraph
@@ -22,7 +22,7 @@ from flowstudio.service.debug.timeline import KEPT_VISITS, Timeline
 from flowstudio.service.deployments import gather
 from flowstudio.service.service import Service
 from flowstudio.service.stored_run import StoredRun
-from flowstudio.store.runs import RunStart
+from flowstudio.store.runs import LogLine, RunRow, RunStart
 
 # A run cancelled in an endless loop of pure nodes left no record of where, and would replay for ever.
 MAX_VISITS_PAST_THE_JOURNAL = 20_000
@@ -30,10 +30,26 @@ MAX_VISITS_PAST_THE_JOURNAL = 20_000
 STOPPED_AT_TARGET = "Stopped after the chosen node."
 
 
+class PastRuns(Protocol):
+    def get(self, run_id: str, /) -> RunRow: ...
+    def find(self, run_id: str, /) -> RunRow | None: ...
+    def result(self, run_id: str, /) -> dict[str, Any] | None: ...
+    def outcomes(self, run_id: str, /) -> dict[str, str]: ...
+    def logs(self, run_id: str, /) -> list[LogLine]: ...
+
+
 class Inspection:
     def __init__(
-        self, service: Service, start: RunStart, breakpoints: Mapping[str, str] | None = None
+        self,
+        service: Service,
+        start: RunStart,
+        breakpoints: Mapping[str, str] | None = None,
+        *,
+        elsewhere: PastRuns | None = None,
     ) -> None:
+        """A run that is stored `elsewhere`, such as on a cluster, can only be looked at."""
+        self.runs: PastRuns = elsewhere or service.runs
+        self.is_local = elsewhere is None
         self.start = start
         self.timeline = Timeline(start.started_at)
         self.stepper = Stepper({} if breakpoints is None else breakpoints)
@@ -77,7 +93,7 @@ class Inspection:
 
     async def load(self) -> None:
         """Fills the timeline of a stored run by replaying it. It can be shown while it fills."""
-        row = await asyncio.to_thread(self._service.runs.get, self.start.id)
+        row = await asyncio.to_thread(self.runs.get, self.start.id)
         self._outcomes_cover = -1  # it may have gone on since it was last loaded
         journal = await self._journal()
         timeline, recorded = self.timeline, self._outcomes
@@ -131,7 +147,7 @@ class Inspection:
     async def _journal(self) -> ReplayJournal:
         if self._outcomes_cover != self.timeline.version:
             version = self.timeline.version
-            self._outcomes = await asyncio.to_thread(self._service.runs.outcomes, self.start.id)
+            self._outcomes = await asyncio.to_thread(self.runs.outcomes, self.start.id)
             self._outcomes_cover = version
         return ReplayJournal(stored_outcomes(self._outcomes), pins_of(self.start))
 

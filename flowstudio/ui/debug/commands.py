@@ -39,7 +39,7 @@ class DebugCommands(QObject):
         add("stepRun", "Step", on_run(lambda run: run.inspection.stepper.step()), "step-forward", "F10")
         add("toggleBreakpoint", "Add breakpoint", _toggle_breakpoint, "circle-dot", "F9")
         add("breakpointCondition", "Break only if…", later("flag_editing", "ask_condition"), "", "Shift+F9")
-        add("clearBreakpoints", "Remove all breakpoints", lambda bench: _clear(bench.breakpoints))
+        add("clearBreakpoints", "Remove all breakpoints", _clear_breakpoints)
         section()
         add("firstStep", "Rewind to the start", on_run(lambda run: run.seek(0)), "chevrons-left")
         add("previousStep", "One step back", on_run(lambda run: _move(run, -1)), "chevron-left", "Ctrl+[")
@@ -125,10 +125,11 @@ def _possible(bench: Bench) -> dict[str, object]:
     node = node_at(bench.workspace.document.root, node_id) if node_id and editable else None
     runs = node is not None and not isinstance(node, NoteNode)
     pinnable = isinstance(node, ActionNode | StepNode) and not bench.shows_live_run
+    is_local = run and run.inspection.is_local
     can_start = editable and not bench.is_busy
     return {
         "testRun": can_start,
-        "stopRun": run and run.is_unfinished,
+        "stopRun": is_local and run and run.is_unfinished,
         **dict.fromkeys(("editTestInput", "openFlowFolder"), editable),
         **dict.fromkeys(("testNode", "runToHere"), can_start and runs and not isinstance(node, GroupNode)),
         "pauseRun": bench.is_busy and status != "paused",
@@ -140,9 +141,11 @@ def _possible(bench: Bench) -> dict[str, object]:
         "clearRun": run and can_start,
         **dict.fromkeys(("togglePin", "editPin"), pinnable),
         "clearPins": bench.pins.values,
-        "fixAndContinue": status in ("failed", "cancelled") or (status == "interrupted" and run.start.test),  # type: ignore[union-attr]
+        "fixAndContinue": is_local
+        and run
+        and (status in ("failed", "cancelled") or (status == "interrupted" and run.start.test)),
         "restoreRunGraph": run and not editable,
-        "saveAsTest": status in ("completed", "failed", "rejected"),
+        "saveAsTest": is_local and status in ("completed", "failed", "rejected"),
     }
 
 
@@ -153,8 +156,8 @@ def _toggle_breakpoint(bench: Bench) -> None:
         bench.breakpoints.put(bench.selected, "")
 
 
-def _clear(flags: Any) -> None:
-    flags.remove(*flags.values)
+def _clear_breakpoints(bench: Bench) -> None:
+    bench.breakpoints.remove(*bench.breakpoints.values)
 
 
 def _move(run: "ShownRun", distance: int) -> None:

@@ -1,8 +1,6 @@
 """The data of the shown step, and the log and output of the whole run."""
 
-import asyncio
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
@@ -10,19 +8,17 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from flowstudio.engine.visits import Visit
 from flowstudio.service.debug.locating import causes
-from flowstudio.store.runs import LogLine
 from flowstudio.ui.data.values import Path, changed_paths
 from flowstudio.ui.data.view import DataView
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.error_view import ErrorView
 from flowstudio.ui.debug.flag_editing import can_pin, edit_pin, toggle_pin
+from flowstudio.ui.debug.log_view import LogView
 from flowstudio.ui.debug.page import bar, filler
 from flowstudio.ui.debug.shown_run import ShownRun
-from flowstudio.ui.debug.tasks import spawn
 from flowstudio.ui.debug.watch import Watch
 from flowstudio.ui.debug.words import outcome_text, step_title
 from flowstudio.ui.icons import icon
-from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import EmptyState, column, icon_button, plain_tooltip, row
 
@@ -37,9 +33,6 @@ TABS = ERROR, INPUT, OUTPUT, CONTEXT, LOG, RESULT = (
     "Log",
     "Flow output",
 )
-_LEVELS = {"error": ("circle-alert", "error"), "warning": ("triangle-alert", "warning")}
-# Reading a long log at every frame would hold up the run that writes it.
-LOG_PAUSE_SECONDS = 0.3
 
 
 class Details(QWidget):
@@ -52,8 +45,6 @@ class Details(QWidget):
         self._error: object = None
         self._dismissed: object = None  # the error from which the author turned to another tab
         self._shown: tuple[object, ...] = ()
-        self._log_covers: object = None
-        self._reading_log: asyncio.Task[None] | None = None
         self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("What to show of the run")
         for name in TABS:
@@ -69,7 +60,8 @@ class Details(QWidget):
         self.edit.clicked.connect(lambda: edit_pin(debugger, self._bench, self._node_id))
         self.data, self.errors, self.watch = DataView(), ErrorView(), Watch()
         self.data.setObjectName("runData")
-        self.log = RowList("Log", height=6 * SPACE)
+        self.log = LogView()
+        self.log.filled.connect(self._refresh)
         self.log.chosen.connect(lambda node_id: self._bench.reveal(node_id))
         self.empty = EmptyState("braces", "", "")
         self._pages = QStackedWidget()
@@ -88,8 +80,8 @@ class Details(QWidget):
         if bench is not None:
             self._bench = bench
         if run is not self._run:
-            self._run, self._shown, self._log_covers = run, (), None
-            self.log.set_rows([])
+            self._run, self._shown = run, ()
+            self.log.follow(run)
             self.data.show_value(None)
             if run is not None:
                 run.stopped.connect(self._follow_stop, Qt.ConnectionType.UniqueConnection)
@@ -212,34 +204,11 @@ class Details(QWidget):
             self._say("No output", "A flow has an output once it completes.")
 
     def _show_log(self, run: ShownRun) -> None:
-        covers = (run.timeline.version, run.status)
-        if covers != self._log_covers and (self._reading_log is None or self._reading_log.done()):
-            self._log_covers = covers
-            self._reading_log = spawn(self._read_log(run))
+        self.log.catch_up()
         if self.log.rows:
             self._pages.setCurrentWidget(self.log)
         else:
             self._say("The log is empty", "A Log block writes here.")
-
-    async def _read_log(self, run: ShownRun) -> None:
-        def row_of(line: LogLine) -> Row:
-            name, tone = _LEVELS.get(line.level, ("info", "text_faint"))
-            time = f"{datetime.fromtimestamp(line.at / 1000):%H:%M:%S}"
-            tag = f"{run.directory.title(line.node_id)[:40]}   {time}"
-            return Row(line.node_id, line.message, icon=name, tone=tone, tag=tag, tip=line.message[:2000])
-
-        runs, known = self._bench.window.service.runs, len(self.log.rows)
-        rows = await asyncio.to_thread(lambda: [row_of(line) for line in runs.logs(run.start.id)[known:]])
-        if run is self._run and rows:
-            scroll = self.log.verticalScrollBar()
-            was, follows = scroll.value(), run.is_unfinished and scroll.value() == scroll.maximum()
-            self.log.set_rows([*self.log.rows, *rows])
-            self.log.doItemsLayout()
-            scroll.setValue(scroll.maximum() if follows else was)
-            self._refresh()
-        await asyncio.sleep(LOG_PAUSE_SECONDS if run.is_unfinished else 0)
-        self._reading_log = None
-        self._refresh()
 
     def _show(self, value: Any, path: Path = (), changed: Iterable[Path] = ()) -> None:
         assert self._run

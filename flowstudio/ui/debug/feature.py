@@ -14,6 +14,7 @@ from flowstudio.ui.widgets import Callback
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from flowstudio.service.debug.inspection import Inspection
     from flowstudio.ui.window import MainWindow
 
 Guard = Callable[[Workspace, Callback], object]
@@ -85,6 +86,12 @@ class Debugger(QObject):
         from flowstudio.ui.debug.past_runs import open_past_run
 
         open_past_run(self, run_id)
+
+    def open_inspection(self, inspection: "Inspection", name: str) -> None:
+        """As `open_run`, for a run that may be stored elsewhere."""
+        from flowstudio.ui.debug.past_runs import show_read_only
+
+        show_read_only(self, inspection, name)
 
     def check_tests(self, workspace: Workspace, graph: FlowGraph, proceed: Callback, *, anyway: str) -> None:
         """Runs the flow's saved tests on `graph`. If any broke, shows how, with a button `anyway`."""

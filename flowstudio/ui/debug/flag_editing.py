@@ -11,15 +11,12 @@ from flowstudio.graph.models import ActionNode, StepNode
 from flowstudio.graph.nesting import node_at
 from flowstudio.graph.outlets import title_of
 from flowstudio.ui.debug.bench import Bench
-from flowstudio.ui.debug.input_panel import JsonField
+from flowstudio.ui.debug.input_panel import MAX_EDITED, JsonField
 from flowstudio.ui.theme import SPACE, mono_font
 from flowstudio.ui.widgets import ask, column, plain_label
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
-
-# Qt lays out and colours all of a text at once, so a longer one would freeze the window.
-MAX_EDITED = 300_000
 
 
 def can_pin(bench: Bench, node_id: str) -> bool:
@@ -54,6 +51,7 @@ def edit_pin(debugger: "Debugger", bench: Bench, node_id: str = "") -> None:
     field = JsonField("pinnedOutput", "")
     field.editor.setAccessibleName("Pinned output, as JSON")
     field.editor.set_text(text)
+    field.editor.overflowed.connect(lambda: field.message.setText("That is too large to paste here."))
     field.setMinimumSize(130 * SPACE, 70 * SPACE)
     dialog = ask(
         bench.window,

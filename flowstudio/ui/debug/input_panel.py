@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QWidget
 
@@ -9,10 +10,24 @@ from flowstudio.graph.json_text import UnreadableError, load_json
 from flowstudio.ui.code_editor import CodeEditor
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.page import Page
-from flowstudio.ui.widgets import column, plain_label, restyle
+from flowstudio.ui.widgets import EmptyState, column, plain_label, restyle
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
+
+
+# Qt lays out and colours all of a text at once, so a longer one would freeze the window.
+MAX_EDITED = 100_000
+
+
+class _BoundedEditor(CodeEditor):
+    overflowed = Signal(str)  # what was too long to paste
+
+    def paste_text(self, text: str) -> None:
+        if len(text) > MAX_EDITED:
+            self.overflowed.emit(text)
+        else:
+            super().paste_text(text)
 
 
 class JsonField(QWidget):
@@ -21,7 +36,7 @@ class JsonField(QWidget):
     def __init__(self, name: str, hint: str) -> None:
         super().__init__()
         self._hint = hint
-        self.editor = CodeEditor(self, "json")
+        self.editor = _BoundedEditor(self, "json")
         self.editor.setObjectName(name)
         self.message = plain_label(hint, "muted", wrap=True)
         self.setLayout(column(self.editor, self.message))
@@ -30,7 +45,7 @@ class JsonField(QWidget):
 
     def check(self, *, go_there: bool = False) -> bool:
         try:
-            load_json((self.editor.text().strip() and self.editor.text()) or "{}")
+            load_json(self.editor.text().rstrip() or "{}")
         except UnreadableError as error:
             self.editor.show_error(error.line or 1, error.column or 1, go_there=go_there)
             problem = f"This is not valid JSON. {error}"
@@ -46,28 +61,34 @@ class InputPanel(Page):
     def __init__(self, debugger: "Debugger") -> None:
         super().__init__(debugger, "inputPanel", "Test input")
         self._bench: Bench | None = None
-        hint = "Test runs start with this JSON, which expressions read as input. It is kept with the flow."
+        hint = "Test runs start with this JSON, which expressions read as input. It is kept for this flow."
         self._field = JsonField("testInput", hint)
         self._field.editor.setAccessibleName("Test input, as JSON")
         self._field.editor.setPlaceholderText('{"name": "Ada"}')
-        self._field.editor.textChanged.connect(self._keep)
-        self.setLayout(column(self._field, margins=(3, 3)))
+        self._field.editor.textChanged.connect(lambda: self._keep(self._field.editor.text()))
+        self._field.editor.overflowed.connect(self._keep)
+        self._large = EmptyState(
+            "braces", "This input is too large to edit here", "Test runs use it as it is."
+        )
+        self._large.add_button("Clear it", lambda: self._keep(""))
+        self.setLayout(column(self._field, self._large, margins=(3, 3)))
 
     def refresh(self) -> None:
         bench, editor = self.debugger.bench, self._field.editor
         text = bench.input_text if bench else ""
+        is_large = len(text) > MAX_EDITED
+        self._field.setVisible(not is_large)
+        self._large.setVisible(is_large)
         editor.setEnabled(bench is not None and not bench.workspace.read_only)
-        if bench is not self._bench or text != editor.text():
+        if bench is not self._bench or ("" if is_large else text) != editor.text():
             self._bench = None
-            editor.setPlainText("")  # which also empties the undo history of another flow's input
-            editor.set_text(text)
+            editor.setPlainText("" if is_large else text)  # which forgets another flow's undo history
             self._bench = bench
-            self._field.check()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self._field.setFocus()
         self._field.check(go_there=True)
 
-    def _keep(self) -> None:
+    def _keep(self, text: str) -> None:
         if self._bench is not None:
-            self._bench.set_input_text(self._field.editor.text())
+            self._bench.set_input_text(text)

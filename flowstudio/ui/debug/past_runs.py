@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.service.debug.inspection import Inspection
+from flowstudio.store.errors import StoreError
 from flowstudio.store.runs import RunStart
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.words import dated
@@ -15,30 +16,31 @@ if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 
-def open_past_run(debugger: "Debugger", run_id: str) -> Workspace | None:
-    window = debugger.window
-    row = window.library.read(lambda _: window.service.runs.get(run_id), None)
-    if row is None:
-        return None
+def open_past_run(debugger: "Debugger", run_id: str) -> None:
+    window, runs = debugger.window, debugger.window.service.runs
+    try:
+        row, start = runs.get(run_id), runs.start_of(run_id)
+    except UnreadableError as error:
+        window.toast(f"The graph of this run could not be read. {error}", tone="error")
+    except StoreError as error:
+        window.report_store_error(error)
+    else:
+        debugger.open_inspection(Inspection(window.service, start), f"{start.name or 'Run'} #{row.number}")
+
+
+def show_read_only(debugger: "Debugger", inspection: Inspection, name: str) -> None:
+    window, start = debugger.window, inspection.start
     for workspace in window.workspaces:
         run = debugger.bench_of(workspace).run
-        if workspace.read_only and run and run.start.id == row.id:
+        if workspace.read_only and run and run.start.id == start.id:
             window.tabs.show(workspace)
             break
     else:
-        try:
-            start = window.service.runs.start_of(row.id)
-        except UnreadableError as error:
-            window.toast(f"The graph of run {row.number} could not be read. {error}", tone="error")
-            return None
-        caption = (
-            f"{'Test' if start.test else 'Live'} run, {when(start.started_at)}, on the graph that it used"
-        )
-        name = f"{start.name or 'Run'} #{row.number}"
-        workspace = window.open_read_only(start.program.graph, name, caption=caption, flow_id=start.flow_id)
-        debugger.bench_of(workspace).show(Inspection(window.service, start))
+        caption = f"{'Test' if start.test else 'Live'} run of {when(start.started_at)}"
+        flow_id = start.flow_id if inspection.is_local else None
+        workspace = window.open_read_only(start.program.graph, name, caption=caption, flow_id=flow_id)
+        debugger.bench_of(workspace).show(inspection)
     debugger.show_run_panel()
-    return workspace
 
 
 def restore_graph(debugger: "Debugger", bench: Bench) -> None:

@@ -37,6 +37,8 @@ Status = Literal[
 
 # However busy a run is, the window redraws it no more often than this.
 FRAME_MS = 40
+# Past this many steps it is a blur anyway, and drawing it as often would only slow it down.
+LONG_RUN, LONG_RUN_FRAME_MS = 2_000, 150
 
 
 class ShownRun(QObject):
@@ -169,7 +171,8 @@ class ShownRun(QObject):
 
     def reload_if_changed(self) -> None:
         """For a run that something else executes."""
-        if self.inspection.run is None and self._status in ("queued", "running", "waiting", "interrupted"):
+        may_change = self.is_unfinished or self._status == "interrupted"
+        if may_change and self.inspection.run is None and self.inspection.is_local:
             row = self._service.runs.find(self.start.id)
             if row and row.status != self._status and not self._loading:
                 self._loading = True
@@ -225,7 +228,7 @@ class ShownRun(QObject):
         self._settle()
 
     async def _load(self) -> None:
-        runs, run_id = self._service.runs, self.start.id
+        runs, run_id = self.inspection.runs, self.start.id
         row, result = await asyncio.to_thread(lambda: (runs.get(run_id), runs.result(run_id) or {}))
         self.error = FlowError.from_dict(result["error"]) if "error" in result else None
         self.output, self.reason, self.ended_at = result.get("output"), row.message, row.ended_at
@@ -256,7 +259,7 @@ class ShownRun(QObject):
     def _note_progress(self) -> None:
         if not self._frame_due:
             self._frame_due = True
-            self._frame.start()
+            self._frame.start(LONG_RUN_FRAME_MS if len(self.timeline) > LONG_RUN else FRAME_MS)
 
     def _refresh(self) -> None:
         self._frame_due = False
@@ -284,4 +287,4 @@ class ShownRun(QObject):
     async def _fetch(self, position: int) -> None:
         await asyncio.sleep(FRAME_MS / 1000)  # a drag passes most positions without stopping
         self.visit = await self.inspection.visit_at(position) if position >= self.timeline.first else None
-        self._note_progress()
+        self._frame.start(0)

@@ -106,7 +106,7 @@ async def test_sorting_first_gives_no_invoice_anothers_result_and_asks_before_a_
         service, failed, billing(FIXED, "input.toSorted((a, b) => a.id - b.id)")
     )
     result = await inspection.launch(confirm=confirm).run.finished()
-    assert asked == ([(1, 0), (3, 1)] if agrees else [(1, 0)])
+    assert asked == ([(1, 0), (3, 1)] if agreed else [(1, 0)])
     if agreed:
         assert result.output == [[1, 1], [2, 2], [3, 3], [4, 4]]
         assert [sent["id"] for sent in values(effects)] == [1, 3, 4]

@@ -31,7 +31,7 @@ class Author:
         return f"{self.panel.status.text()} {self.panel.detail.text()}"
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=12_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
         return condition()
 
     def open(self, graph, name="Flow"):

@@ -3,6 +3,8 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.graph import edits
 from flowstudio.graph.canonical import graphs_differ
 from flowstudio.graph.nesting import node_at
+from flowstudio.service.debug.inspection import Inspection
+from flowstudio.service.service import Service
 from tests.service.support import chain, effect, node, values
 from tests.ui.driving import press, question, save, titles, words_in
 
@@ -40,6 +42,17 @@ def test_the_graph_of_a_run_whose_flow_is_gone_opens_as_a_new_flow(author, finis
     author.do("restoreRunGraph")
     assert node_at(author.window.current.document.root, "a")
     assert not author.window.current.read_only
+
+
+def test_a_run_stored_elsewhere_can_be_rewound_but_not_continued(author, finish, service, tmp_path):
+    other = Service(tmp_path)
+    run = other.start_run(chain(*FAILING), {})
+    finish(run.get_result())
+    author.debugger.open_inspection(Inspection(service, run.start, elsewhere=other.runs), "Elsewhere")
+    author.wait("failed")
+    assert author.marks() == {"start": "done", "a": "done", "no": "failed"}
+    assert not author.can("fixAndContinue")
+    finish(other.stop())
 
 
 def test_an_open_live_run_is_followed_through_its_wait(author, finish, service):

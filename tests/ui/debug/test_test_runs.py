@@ -1,5 +1,5 @@
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from tests.service.support import chain, effect, graph, node
 from tests.ui.debug.author import Author
@@ -41,6 +41,16 @@ def test_bad_json_runs_nothing_and_says_where(author, effects):
     assert (author.run, effects) == (None, [])
     assert "not valid JSON" in toasts(author.window)
     assert "line 2" in words_in(author.window.bottom.page("input")).lower()
+
+
+def test_an_input_too_large_to_edit_is_still_pasted_and_used(author):
+    author.open(chain(output="input.length"))
+    author.do("editTestInput")
+    QApplication.clipboard().setText(str(list(range(100_000))))
+    author.window.findChild(QWidget, "testInput").paste()
+    assert "too large to edit" in words_in(author.window.bottom.page("input"))
+    author.start()
+    assert author.run.output == 100_000
 
 
 def test_each_flow_keeps_its_own_input_across_a_restart(qtbot, author, open_window):
