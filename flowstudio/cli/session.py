@@ -24,6 +24,7 @@ def with_service(work: Callable[[Service], Awaitable[T]]) -> T:
 
     async def session() -> T:
         service = Service()
+        service.db.commits_in_place = True
         try:
             return await work(service)
         finally:

@@ -21,9 +21,6 @@ SCHEMA_VERSION = 1
 APPLICATION_ID = 0x466C6F77  # "Flow"
 BUSY_SECONDS = 5.0
 
-# The longest that an event loop is ever held for the disk, well within one frame of the window.
-BRIEF_SECONDS = 0.002
-
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
 Listener = Callable[[set[str]], object]
@@ -62,6 +59,9 @@ class Database:
         self._listeners: list[Listener] = []
         self._readers: list[sqlite3.Connection] = []
         self._closed = False
+        self.commits_in_place = (
+            False  # for a process without a window, which a wait for the disk cannot freeze
+        )
         with explained(self.path):
             self.writer = Writer(self._open(), self.path, self.announce)
 
@@ -143,23 +143,18 @@ class Database:
     ) -> asyncio.Future[None] | None:
         """`commit` for one row of an INSERT, which shares a statement with other rows where `{rows}` is.
 
-        A caller that is `alone` has nobody to share a commit with. While the disk is quick it waits here for
-        a moment, which costs less than a turn of the event loop, and gets None if the row has landed.
+        A caller that is `alone` has nobody to share a commit with, and handing its row to another thread
+        would cost as much as the commit. With `commits_in_place`, it gets None once the row has landed.
         """
-        if alone and self.writer.last_commit_seconds < BRIEF_SECONDS / 2:
-            landed: Future[None] = Future()
-            self._submit(Job(statement, landed, (), row))
-            try:
-                return landed.result(BRIEF_SECONDS)
-            except TimeoutError:
-                return asyncio.wrap_future(landed)
+        if alone and self.commits_in_place and not self._closed and self.writer.try_in_place(statement, row):
+            return None
         future = asyncio.get_running_loop().create_future()
         self._submit(Job(statement, future, (), row))
         return future
 
     def append_unawaited(self, statement: str, row: Sequence[Any]) -> None:
         """`append` from any thread, for a row that nothing depends on."""
-        self._submit(Job(statement, Future(), (), row))
+        self._submit(Job(statement, None, (), row))
 
     def _submit(self, job: Job) -> None:
         if self._closed:

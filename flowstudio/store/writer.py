@@ -18,13 +18,16 @@ from flowstudio.store.errors import explain
 # Keeps a statement well under SQLite's limit on parameters, and the number of distinct statements small.
 ROWS_PER_STATEMENT = 100
 
+# On a slower disk, commits stay on the writer's thread, so that timers and webhooks are not held up.
+QUICK_COMMIT_SECONDS = 0.01
+
 
 @dataclass(slots=True)
 class Job:
     """A function of the connection, or an INSERT whose `{rows}` stands for `row` and its neighbours."""
 
     work: Callable[[sqlite3.Connection], Any] | str
-    future: "asyncio.Future[Any] | Future[Any]"
+    future: "asyncio.Future[Any] | Future[Any] | None"
     topics: Sequence[str] = ()
     row: Sequence[Any] = ()
     result: Any = None
@@ -39,7 +42,8 @@ class Writer:
         self._path = path
         self._announce = announce
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self.last_commit_seconds = 0.0
+        self._in_use = threading.Lock()
+        self._is_quick = False
         self.submit = self._jobs.put
         self._thread = threading.Thread(target=self._serve, name="store writer", daemon=True)
         self._thread.start()
@@ -49,15 +53,27 @@ class Writer:
         self._thread.join()
         self._connection.close()
 
+    def try_in_place(self, statement: str, row: Sequence[Any]) -> bool:
+        """Commits one row on the caller's thread, unless that means waiting for others or a slow disk."""
+        if not (self._is_quick and self._jobs.empty() and self._in_use.acquire(blocking=False)):
+            return False
+        job = Job(statement, None, (), row)
+        try:
+            self._store([job])
+        finally:
+            self._in_use.release()
+        if job.error:
+            raise job.error
+        return True
+
     def _serve(self) -> None:
         while True:
             taken = [self._jobs.get()]
             while not self._jobs.empty():
                 taken.append(self._jobs.get())
             if batch := [job for job in taken if job]:
-                began = time.perf_counter()
-                self._store(batch)
-                self.last_commit_seconds = time.perf_counter() - began
+                with self._in_use:
+                    self._store(batch)
                 if topics := {topic for job in batch if job.topics and not job.error for topic in job.topics}:
                     self._announce(topics)
                 _deliver(batch)
@@ -65,6 +81,7 @@ class Writer:
                 return
 
     def _store(self, batch: list[Job]) -> None:
+        began = time.perf_counter()
         try:
             self.commit(batch)
         except sqlite3.Error as error:
@@ -72,6 +89,7 @@ class Writer:
                 self._connection.rollback()
             for job in batch:
                 job.error = explain(error, self._path)
+        self._is_quick = time.perf_counter() - began < QUICK_COMMIT_SECONDS
 
     def commit(self, batch: list[Job]) -> None:
         """One transaction, in which a job that fails takes back only its own changes."""
@@ -120,7 +138,7 @@ def _deliver(batch: list[Job]) -> None:
         if isinstance(job.future, Future):
             if job.future.set_running_or_notify_cancel():
                 _settle([job])
-        else:
+        elif job.future is not None:
             by_loop.setdefault(job.future.get_loop(), []).append(job)
     for loop, jobs in by_loop.items():
         with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
@@ -129,7 +147,7 @@ def _deliver(batch: list[Job]) -> None:
 
 def _settle(jobs: list[Job]) -> None:
     for job in jobs:
-        if job.future.done():
+        if job.future is None or job.future.done():
             continue
         if job.error:
             job.future.set_exception(job.error)

@@ -86,6 +86,7 @@ def _stored(work, options, folder):
         flow = graph([repeat, body], "start loop", "loop body fetch", output="steps.items.length")
     loop = asyncio.new_event_loop()
     service = Service(folder)
+    service.db.commits_in_place = True  # as on the command line
     if "NORMAL" in options:  # only to compare like with like: the product has no such setting
         service.db.writer._connection.execute("PRAGMA synchronous=NORMAL")
     loop.run_until_complete(service.start())
