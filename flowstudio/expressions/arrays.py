@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from .errors import Fault
-from .limits import ITEMS_PER_UNIT, allow_array, check_array, meter, spend
+from .limits import ITEMS_PER_UNIT, UNITS_PER_VISIT, allow_array, check_array, meter, release_string, spend
 from .operators import sort_key
 from .values import (
     PRIMITIVES,
@@ -50,11 +50,14 @@ def _slice(items: Any, start: Any = 0, end: Any = UNDEFINED, *_: Any) -> Array:
 
 def extend(result: Array, items: Any) -> None:
     check_array(len(result) + len(items))
+    if isinstance(items, str):
+        spend(len(items))  # each character becomes a string of its own
     allow_array(len(items))
     result.extend(items)
 
 
 def _concat(items: Any, *others: Any) -> Array:
+    spend(2 * len(others))
     result = Array()
     for other in (items, *others):
         extend(result, other if kind_of(other) == "array" else (other,))
@@ -63,6 +66,7 @@ def _concat(items: Any, *others: Any) -> Array:
 
 def _search(items: Any, wanted: Any, positions: range) -> int:
     found = -1
+    spend(UNITS_PER_VISIT)
     if kind_of(wanted) in PRIMITIVES and not (type(wanted) is str and len(wanted) > 1000):
         cls = type(wanted)
         # Items of these types need no closer look unless the type is the wanted one.
@@ -107,7 +111,7 @@ def _flatten(result: Array, items: Any, depth: int) -> Array:
     if depth < 1:
         extend(result, items)
         return result
-    spend(len(items))
+    spend(len(items) + UNITS_PER_VISIT)
     for item in items:
         if kind_of(item) == "array":
             _flatten(result, item, depth - 1)
@@ -166,7 +170,9 @@ def _reduce(items: Any, callback: Any = UNDEFINED, *initial: Any) -> Any:
         raise Fault("reduce needs a starting value when the array is empty")
     total = initial[0] if initial else items[0]
     for index in range(0 if initial else 1, len(items)):
-        total = call(total, items[index], index, items)
+        before, total = total, call(total, items[index], index, items)
+        if type(before) is str and type(total) is str and len(total) > len(before):
+            release_string(len(before))
     return total
 
 
@@ -174,14 +180,15 @@ def _sort(items: Any, callback: Any = UNDEFINED, *_: Any) -> Array:
     allow_array(len(items))
     result = Array([item for item in items if item is not UNDEFINED])
     if callback is UNDEFINED:
-        spend(len(items))
+        spend(4 * len(items))
         result.sort(key=lambda item: sort_key(scanned(item)))
     else:
         call = _function(callback, 0)
 
         def compare(first: Any, second: Any) -> Any:
             spend(callback.cost)
-            return to_number(call(first, second))
+            order = call(first, second)
+            return order if type(order) is int or type(order) is float else to_number(order)
 
         result.sort(key=cmp_to_key(compare))
     result.extend([UNDEFINED] * (len(items) - len(result)))

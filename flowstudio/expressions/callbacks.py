@@ -5,17 +5,41 @@ from typing import Any
 
 from .arrays import extend
 from .library import FUNCTIONS
-from .syntax import Node, walk
+from .syntax import Node, static_key
 from .values import UNDEFINED, Array, Callback, Code, Object, entries, iterable, member, to_string
 
 Build = Callable[[Node], Code]
 Binder = Callable[[Any, dict[Any, Any]], None]
-# A callback costs one unit a call, and one more for each this many nodes, so a long body is not free.
-_NODES_PER_UNIT = 16
+# What evaluating a node of each kind takes, in quarters of a unit: for itself, and for each child.
+_WEIGHTS = {
+    "constant": (0, 0),
+    "root": (1, 0),
+    "parameter": (1, 0),
+    "access": (0, 0),
+    "binary": (0, 1),
+    "method": (12, 2),
+    "call": (12, 2),
+    "array": (8, 1),
+    "object": (8, 2),
+    "spread": (12, 0),
+    "text": (8, 4),
+}
+_CALL_WEIGHT, _PATTERN_WEIGHT = 4, 16
+
+
+def _weight(node: Node) -> int:
+    if node.kind == "arrow":  # its body is paid for when it is called
+        return _PATTERN_WEIGHT
+    if node.kind == "member":
+        return 0 if type(static_key(node)) is str else 4 + _weight(node.children[0])
+    own, for_each_child = _WEIGHTS.get(node.kind, (1, 0))
+    if node.kind == "access":
+        own = len(node.children) // 3
+    return own + sum(for_each_child + _weight(child) for child in node.children)
 
 
 def function(node: Node) -> Code:
-    callback = Callback(FUNCTIONS[node.value], 1)
+    callback = Callback(FUNCTIONS[node.value], 2)
     return lambda scope: callback
 
 
@@ -58,7 +82,10 @@ def _object_binder(node: Node, build: Build) -> Binder:
         taken = []
         for key, bind in targets:
             if key is None:
-                bind(Object({k: v for k, v in entries(value).items() if k not in taken}), frame)
+                rest = Object(entries(value))
+                for name in taken:
+                    rest.pop(name, None)
+                bind(rest, frame)
             else:
                 taken.append(to_string(key(frame)))
                 bind(member(value, taken[-1]), frame)
@@ -68,10 +95,11 @@ def _object_binder(node: Node, build: Build) -> Binder:
 
 def arrow(node: Node, build: Build) -> Code:
     pattern, body = node.children[0], build(node.children[1])
-    cost = 1 + sum(part.kind != "member" for part in walk(node)) // _NODES_PER_UNIT
     simple = all(child.kind == "parameter" for child in pattern.children)
     slots = [child.value for child in pattern.children] if simple else []
     bind = _binder(pattern, build)
+    binding = 0 if simple and len(slots) <= 2 else _PATTERN_WEIGHT + _weight(pattern)
+    cost = (_CALL_WEIGHT + binding + _weight(node.children[1])) // 4
 
     # Each parameter has a slot of its own and functions cannot recurse, so one frame serves every call.
     def unary(scope: Any) -> Callback:
@@ -93,6 +121,9 @@ def arrow(node: Node, build: Build) -> Code:
 
         return Callback(call, cost)
 
+    def nullary(scope: Any) -> Callback:
+        return Callback(lambda *_: body(scope), cost)
+
     def general(scope: Any) -> Callback:
         frame = {**scope}
 
@@ -102,4 +133,4 @@ def arrow(node: Node, build: Build) -> Code:
 
         return Callback(call, cost)
 
-    return {1: unary, 2: binary}.get(len(slots), general)
+    return (nullary, unary, binary)[len(slots)] if simple and len(slots) <= 2 else general

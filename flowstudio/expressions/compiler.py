@@ -107,7 +107,8 @@ def _binary(node: Node) -> Code:
     first = build(node.children[0])
     if len(node.children) == 2:
         specialised = shortcuts.against_constant(node, first)
-        return specialised or shortcuts.between(node.value[0], first, build(node.children[1]))
+        code = specialised or shortcuts.between(node.value[0], first, build(node.children[1]))
+        return shortcuts.on_fields(node, code)
     rest = [
         (BINARY[symbol], build(child)) for symbol, child in zip(node.value, node.children[1:], strict=True)
     ]
@@ -140,7 +141,16 @@ def _logical(node: Node) -> Code:
                 return value
         return last(scope)
 
-    return first_present if node.value == "??" else first_decisive
+    if node.value == "??":
+        return first_present
+    if len(leading) > 1:
+        return first_decisive
+    only = leading[0]
+    return lambda scope: (
+        value
+        if (value := only(scope)) is not indecisive and (value is decisive or truthy(value) is decisive)
+        else last(scope)
+    )
 
 
 def _conditional(node: Node) -> Code:
@@ -173,6 +183,7 @@ def _method(node: Node) -> Step:
     by_type = {cls: by_kind[kind] for cls, kind in KINDS.items() if kind in by_kind}
     constant = all(child.kind == "constant" for child in node.children)
     fixed = tuple(child.value for child in node.children) if constant else None
+    single = fixed[0] if fixed and len(fixed) == 1 else UNDEFINED
     arguments = _items(node.children)
 
     def call(value: Any, scope: Any) -> Any:
@@ -184,6 +195,8 @@ def _method(node: Node) -> Step:
             if method is None:
                 raise Fault(f"'{node.value}' is not a method of {describe(value)}", node.extent)
         try:
+            if single is not UNDEFINED:
+                return method(value, single)
             return method(value, *(arguments(scope) if fixed is None else fixed))
         except Fault as fault:
             raise fault.at(node.extent) from None

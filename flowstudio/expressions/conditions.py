@@ -37,10 +37,12 @@ OPERATORS = {
     "not_empty": "is not empty",
     "true": "is true",
     "false": "is false",
+    "==": "loosely equals",
+    "!=": "loosely differs",
 }
 OPERATORS_WITHOUT_VALUE = frozenset({"empty", "not_empty", "true", "false"})
 
-_SYMBOLS = ("===", "!==", ">", ">=", "<", "<=")
+_SYMBOLS = ("===", "!==", "==", "!=", ">", ">=", "<", "<=")
 _METHODS = {"contains": "includes", "starts_with": "startsWith", "ends_with": "endsWith"}
 # Arrays and objects compare by value, so this covers every empty value and leaves 0 and false out.
 _IS_EMPTY = "[undefined, null, '', [], {}].includes("

@@ -29,10 +29,12 @@ class Fault(Exception):
 
 
 # What running or parsing an expression may raise, for `public_error` to explain.
-FAULTS = (Fault, RecursionError)
+FAULTS = (Fault, RecursionError, MemoryError)
 
 
-def public_error(fault: Fault | RecursionError, source: str) -> ExpressionError:
+def public_error(fault: Fault | RecursionError | MemoryError, source: str) -> ExpressionError:
+    if isinstance(fault, MemoryError):
+        return ExpressionError("The expression needs more memory than there is", source)
     if isinstance(fault, RecursionError):
         return ExpressionError("The nesting is too deep, or a value contains itself", source)
     start, end = fault.span or (0, len(source))

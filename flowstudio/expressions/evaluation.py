@@ -34,13 +34,15 @@ def _value_runner(source: str, tree: Node, storing: bool) -> Callable[[Scope], A
         try:
             value = code(scope)
             cls = type(value)
-            if cls is bool or cls is str or cls is int or (cls is float and value % 1 > 0):
+            if cls is bool or cls is str or cls is int:
                 return value
+            if cls is float and 0.0 < value < 1e15:
+                return int(value) if value.is_integer() else value
             return export(value, storing)
         except FAULTS as fault:
             raise public_error(fault, source) from None
 
-    return shortcuts.counter(tree, run)
+    return shortcuts.on_fields(tree, run, whole=True)
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -72,7 +74,8 @@ def compile_condition(source: str) -> Callable[[Scope], bool]:
             raise public_error(fault, source) from None
         return value is True or (value is not False and truthy(value))
 
-    return shortcuts.counter(tree, run) if tree.kind == "binary" and tree.value[0] in COMPARISONS else run
+    is_test = tree.kind == "binary" and tree.value[0] in COMPARISONS
+    return shortcuts.on_fields(tree, run, whole=True) if is_test else run
 
 
 @lru_cache(maxsize=CACHE_SIZE)

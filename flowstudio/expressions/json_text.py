@@ -58,7 +58,7 @@ class _Writer:
         return to_string(value) if kind in ("boolean", "null") else "{}"
 
     def write_container(self, kind: str, value: Any, margin: str) -> str:
-        spend(len(value) + UNITS_PER_VISIT)
+        spend(2 * len(value) + UNITS_PER_VISIT)
         inner = margin + self.gap
         self.length += len(inner) * len(value)
         check_string(self.length)
@@ -81,6 +81,7 @@ class _Writer:
 
 
 def stringify(value: Any = UNDEFINED, replacer: Any = UNDEFINED, space: Any = UNDEFINED, *_: Any) -> Any:
+    spend(UNITS_PER_VISIT)
     kind = kind_of(space)
     gap = " " * max(0, min(10, to_integer(space))) if kind == "number" else ""
     if kind == "string":
@@ -105,7 +106,8 @@ _DECODER = json.JSONDecoder(
 
 def parse(source: Any = UNDEFINED, reviver: Any = UNDEFINED, *_: Any) -> Any:
     text = scanned(source)
-    spend(text.count(",") + text.count("["))
+    allow_string(len(text))
+    spend(UNITS_PER_VISIT + text.count(",") + 2 * (text.count("[") + text.count("{")))
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:

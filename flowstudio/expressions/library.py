@@ -7,7 +7,7 @@ from typing import Any
 
 from . import arrays, json_text, regexp, strings
 from .errors import Fault
-from .limits import allow_array, allow_string, spend
+from .limits import UNITS_PER_COERCION, UNITS_PER_VISIT, allow_array, allow_string, spend
 from .numeric import (
     INFINITY,
     NAN,
@@ -40,6 +40,7 @@ Function = Callable[..., Any]
 
 def _rounding(to_whole: Callable[[float], int]) -> Function:
     def apply(value: Any = UNDEFINED, *_: Any) -> float:
+        spend(1)
         number = to_double(value)
         return narrow(math.copysign(to_whole(number), number)) if math.isfinite(number) else number
 
@@ -63,7 +64,7 @@ def _sqrt(value: Any = UNDEFINED, *_: Any) -> float:
 
 def _extreme(choose: Function, of_nothing: float) -> Function:
     def apply(*values: Any) -> Any:
-        spend(len(values) // 2)
+        spend(4 + len(values))
         numbers = [to_number(value) for value in values]
         if any(number != number for number in numbers):
             return NAN
@@ -74,11 +75,21 @@ def _extreme(choose: Function, of_nothing: float) -> Function:
     return apply
 
 
+def _parse_int(value: Any = UNDEFINED, radix: Any = 0, *_: Any) -> float:
+    spend(2 * UNITS_PER_COERCION)
+    return read_leading_integer(trim(value), to_uint32(radix))
+
+
+def _parse_float(value: Any = UNDEFINED, *_: Any) -> float:
+    spend(UNITS_PER_COERCION)
+    return read_leading_float(trim(value))
+
+
 def _encode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
     from urllib.parse import quote
 
     text = to_string(value)
-    spend(len(text) // 16)
+    spend(4 + len(text) // 6)
     try:
         encoded = quote(text, safe="!*'()")
     except UnicodeEncodeError:
@@ -91,7 +102,8 @@ def _decode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
     from urllib.parse import unquote
 
     text = scanned(value)
-    spend(text.count("%"))
+    allow_string(len(text))
+    spend(4 + 2 * text.count("%"))
     if re.search("%(?![0-9a-fA-F]{2})", text):
         raise Fault("decodeURIComponent: a % is not followed by two hexadecimal digits")
     try:
@@ -100,19 +112,20 @@ def _decode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
         raise Fault("decodeURIComponent: the escapes are not valid UTF-8") from None
 
 
-def _listing(pick: Function) -> Function:
+def _listing(pick: Function, units_each: int = 0) -> Function:
     def apply(value: Any = UNDEFINED, *_: Any) -> Array:
         if value is None or value is UNDEFINED:
             raise Fault(f"Expected an object, but got {describe(value)}")
         members = entries(value)
         allow_array(len(members))
+        spend(UNITS_PER_VISIT + units_each * len(members))
         return Array(pick(members))
 
     return apply
 
 
 def _from_entries(pairs: Any = UNDEFINED, *_: Any) -> Object:
-    spend(len(iterable(pairs)))
+    spend(4 * len(iterable(pairs)))
     result = Object()
     for pair in pairs:
         if kind_of(pair) not in ("array", "object"):
@@ -129,7 +142,7 @@ def _to_fixed(number: float, digits: Any = 0, *_: Any) -> str:
     places = to_integer(digits)
     if not 0 <= places <= 100:
         raise Fault("toFixed takes from 0 to 100 digits")
-    spend(2 + places // 4)
+    spend(6 + places // 4)
     return print_fixed(number, places)
 
 
@@ -147,8 +160,8 @@ FUNCTIONS: dict[str, Function] = {
     "Number": lambda value=0, *_: to_number(value),
     "String": lambda value="", *_: to_string(value),
     "Boolean": lambda value=False, *_: truthy(value),
-    "parseInt": lambda value=UNDEFINED, radix=0, *_: read_leading_integer(trim(value), to_uint32(radix)),
-    "parseFloat": lambda value=UNDEFINED, *_: read_leading_float(trim(value)),
+    "parseInt": _parse_int,
+    "parseFloat": _parse_float,
     "encodeURIComponent": _encode_uri_component,
     "decodeURIComponent": _decode_uri_component,
     "Math.abs": lambda value=UNDEFINED, *_: abs(to_double(value)),
@@ -165,7 +178,7 @@ FUNCTIONS: dict[str, Function] = {
     "JSON.stringify": json_text.stringify,
     "Object.keys": _listing(lambda members: members),
     "Object.values": _listing(lambda members: members.values()),
-    "Object.entries": _listing(lambda members: map(Array, members.items())),
+    "Object.entries": _listing(lambda members: map(Array, members.items()), 4),
     "Object.fromEntries": _from_entries,
     "Array.isArray": lambda value=UNDEFINED, *_: kind_of(value) == "array",
     "Number.isInteger": _number_test(float.is_integer),

@@ -12,11 +12,15 @@ MAX_WORK = 5_000_000  # Nested callbacks, or a walk over [a, a] nested forty tim
 MAX_REGEX_SECONDS = 1.0  # A pattern that backtracks exponentially would hang the run.
 CACHE_SIZE = 4096  # A service fed ever new expressions would keep them all.
 
-# A unit of work is about one callback. Bulk operations run in C, so they get this much for one unit.
+# A unit of work is about one short callback. Work is counted, not timed, so that a replay decides alike.
+# Bulk operations run in C, so they get this much for one unit.
 CHARACTERS_PER_UNIT = 256
+NEW_CHARACTERS_PER_UNIT = 40  # fewer, since a string that is built may also be kept
 ITEMS_PER_UNIT = 8
 # What a walk pays to enter an array or object, besides a unit an item.
-UNITS_PER_VISIT = 3
+UNITS_PER_VISIT = 4
+# What an operator pays when its operands must first be converted.
+UNITS_PER_COERCION = 6
 
 
 class _Meter(threading.local):
@@ -37,7 +41,13 @@ def allow_string(length: int) -> None:
     """Pays for a string of this length, before it is built where that is possible."""
     if length >= CHARACTERS_PER_UNIT:
         check_string(length)
-        spend(length // CHARACTERS_PER_UNIT)
+        spend(length // NEW_CHARACTERS_PER_UNIT)
+
+
+def release_string(length: int) -> None:
+    """Gives back what was paid for keeping a string, once it is known to be dropped."""
+    if length >= CHARACTERS_PER_UNIT:
+        meter.left += length // NEW_CHARACTERS_PER_UNIT - length // CHARACTERS_PER_UNIT
 
 
 def check_string(length: int) -> None:

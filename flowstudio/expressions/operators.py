@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .limits import allow_string
+from .limits import UNITS_PER_COERCION, allow_string, spend
 from .numeric import INFINITY, MAX_SAFE, NAN, double, exact_integer, narrow, prints_as
 from .values import (
     PRIMITIVES,
@@ -39,6 +39,7 @@ def add(left: Any, right: Any) -> Any:
     if type(left) is not str or type(right) is not str:
         if type(left) is float and type(right) is float:
             return left + right
+        spend(UNITS_PER_COERCION // 2)
         left, right = to_primitive(left), to_primitive(right)
         if not isinstance(left, str) and not isinstance(right, str):
             return to_double(left) + to_double(right)
@@ -117,7 +118,9 @@ def _ordering(test: Binary) -> Binary:
             if type(left) is not type(right) and prints_as(left, right):
                 return test(0, 0)
             return test(left, right)
-        left, right = to_primitive(left), to_primitive(right)
+        if type(left) is not str or type(right) is not str:
+            spend(UNITS_PER_COERCION)
+            left, right = to_primitive(left), to_primitive(right)
         if isinstance(left, str) and isinstance(right, str):
             left, right = scanned(left), scanned(right)
             if left.isascii() or right.isascii():
@@ -135,6 +138,7 @@ def loosely_equal(left: Any, right: Any) -> bool:
     left_nullish, right_nullish = left_kind in ("null", "undefined"), right_kind in ("null", "undefined")
     if left_nullish or right_nullish:
         return left_nullish and right_nullish
+    spend(UNITS_PER_COERCION)
     if left_kind not in PRIMITIVES or right_kind not in PRIMITIVES:
         if left_kind not in PRIMITIVES and right_kind not in PRIMITIVES:
             return False

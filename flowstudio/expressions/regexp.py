@@ -3,18 +3,27 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
-from time import thread_time
+from time import monotonic, thread_time
 from typing import Any, NamedTuple, TypeVar
 
 from .errors import Fault
-from .limits import CHARACTERS_PER_UNIT, MAX_REGEX_SECONDS, MAX_STRING, MAX_WORK, allow_string, meter, spend
+from .limits import (
+    MAX_REGEX_SECONDS,
+    MAX_STRING,
+    MAX_WORK,
+    NEW_CHARACTERS_PER_UNIT,
+    allow_string,
+    meter,
+    spend,
+)
 from .regexp_syntax import Capture, Translation, translate
 from .values import UNDEFINED, Object, RegExp
 
 # Slow searches are charged as work, or a callback could run one just under the limit for every item.
-_UNITS_PER_SECOND = MAX_WORK / (2 * MAX_REGEX_SECONDS)
+_UNITS_PER_SECOND = MAX_WORK / (1.5 * MAX_REGEX_SECONDS)
 _SLOW_SECONDS = 0.0001
-_UNITS_PER_SEARCH = 6
+_TRIES, _MOST_STRETCH = 2, 5
+_UNITS_PER_SEARCH = 12
 _UNITS_PER_MATCH = 3
 _Result = TypeVar("_Result")
 
@@ -40,30 +49,36 @@ def _prepare(source: str, flags: str) -> tuple[Any, Translation]:
         raise Fault(f"Invalid regular expression: {error}") from None
 
 
-def _seconds_left() -> float:
-    return min(MAX_REGEX_SECONDS, max(meter.left, 1) / _UNITS_PER_SECOND)
-
-
 def _timed(search: Callable[[float], _Result]) -> _Result:
-    """Runs a search, which is given its deadline, and charges for it."""
-    began = thread_time()
-    try:
-        result = search(began + _seconds_left())
-        elapsed = thread_time() - began
-        if elapsed > _SLOW_SECONDS:
-            meter.left -= int(elapsed * _UNITS_PER_SECOND)
+    """Runs a search, which is given its timeout, and charges for the processor time that it took."""
+    allowed = timeout = min(MAX_REGEX_SECONDS, max(meter.left, 1) / _UNITS_PER_SECOND)
+    for _ in range(_TRIES):
+        began = thread_time()
+        try:
+            result = search(timeout)
+        except TimeoutError:
+            used = thread_time() - began
+            if used > allowed / 2:
+                break
+            # The timeout can run on the wall clock, and a busy machine must not fail a sound pattern.
+            timeout *= min(allowed / max(used, _SLOW_SECONDS), _MOST_STRETCH)
+            continue
+        except MemoryError:
+            break
+        if (used := thread_time() - began) > _SLOW_SECONDS:
+            meter.left -= int(used * _UNITS_PER_SECOND)
             if meter.left < 0:
-                raise TimeoutError
-    except (TimeoutError, MemoryError):
-        raise Fault("The regular expression runs too long") from None
-    spend(_UNITS_PER_SEARCH)
-    return result
+                break
+        spend(_UNITS_PER_SEARCH)
+        return result
+    raise Fault("The regular expression runs too long")
 
 
-def _matches(pattern: Any, text: str, deadline: float) -> Iterator[Any]:
+def _matches(pattern: Any, text: str, timeout: float) -> Iterator[Any]:
+    deadline = monotonic() + timeout
     position = 0
     while position <= len(text):
-        for match in pattern.finditer(text, position, timeout=_seconds_left()):
+        for match in pattern.finditer(text, position, timeout=timeout):
             yield match
             start, end = match.span()
             if start == end:
@@ -72,7 +87,7 @@ def _matches(pattern: Any, text: str, deadline: float) -> Iterator[Any]:
                 break
         else:
             return
-        if thread_time() > deadline:
+        if (timeout := deadline - monotonic()) <= 0:
             raise TimeoutError
 
 
@@ -91,7 +106,7 @@ def _found(match: Any, captures: list[Capture]) -> Found:
     if not captures:
         return Found(start, end, (), UNDEFINED)
     values = tuple([_captured(match, capture) for capture in captures])
-    spend(len(values) + sum(len(value) for value in values if value) // CHARACTERS_PER_UNIT)
+    spend(len(values) + sum(len(value) for value in values if value) // NEW_CHARACTERS_PER_UNIT)
     named = {capture.name: value for capture, value in zip(captures, values, strict=True) if capture.name}
     return Found(start, end, values, Object(named) if named else UNDEFINED)
 
@@ -101,11 +116,11 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
 
     affordable = meter.left // _UNITS_PER_MATCH + 1
 
-    def search(deadline: float) -> list[Any]:
+    def search(timeout: float) -> list[Any]:
         if translation.may_be_empty:
-            every = _matches(pattern, text, deadline)
+            every = _matches(pattern, text, timeout)
         else:
-            every = pattern.finditer(text, timeout=_seconds_left())
+            every = pattern.finditer(text, timeout=timeout)
         return list(islice(every, min(most or affordable, affordable)))
 
     result = _timed(search)
@@ -115,7 +130,7 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
 
 def matches(expression: RegExp, text: str) -> bool:
     pattern, _ = _prepare(expression.source, expression.flags)
-    return _timed(lambda _: pattern.search(text, timeout=_seconds_left()) is not None)
+    return _timed(lambda timeout: pattern.search(text, timeout=timeout) is not None)
 
 
 def substitute(expression: RegExp, text: str, plain: str) -> str | None:
@@ -125,6 +140,6 @@ def substitute(expression: RegExp, text: str, plain: str) -> str | None:
     if translation.may_be_empty or len(text) * len(plain) > MAX_STRING:
         return None
     template, count = plain.replace("\\", "\\\\"), int("g" not in expression.flags)
-    result: str = _timed(lambda _: pattern.sub(template, text, count, timeout=_seconds_left()))
+    result: str = _timed(lambda timeout: pattern.sub(template, text, count, timeout=timeout))
     allow_string(len(result))
     return result

@@ -9,11 +9,12 @@ from typing import Any
 
 from .errors import Fault, unknown
 from .library import GLOBAL_NAMES
+from .limits import CHARACTERS_PER_UNIT
 from .literals import CONSTANTS
 from .numeric import MAX_SAFE
 from .operators import BINARY, ORDERINGS, Binary
 from .syntax import Node, static_key
-from .values import UNDEFINED, Code, member
+from .values import UNDEFINED, Code, is_index, member
 
 _EQUALITIES: dict[str, Binary] = {
     "===": operator.eq,
@@ -22,6 +23,7 @@ _EQUALITIES: dict[str, Binary] = {
     "!=": operator.ne,
 }
 _ARITHMETIC: dict[str, Binary] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_TESTS = ORDERINGS | _EQUALITIES
 _PYTHON_SPELLINGS = {"None": "null"}
 
 
@@ -32,7 +34,7 @@ def split_path(node: Node) -> tuple[Node, tuple[str | int, ...], tuple[Node, ...
     base, keys = node.children[0], []
     if base.kind in ("root", "parameter"):
         for step in node.children[1:]:
-            if (key := static_key(step)) is None:
+            if (key := static_key(step)) is None or (type(key) is str and is_index(key)):
                 break
             keys.append(key)
     return base, tuple(keys), node.children[1 + len(keys) :]
@@ -97,7 +99,7 @@ def _integer_rule(symbol: str, constant: Any) -> tuple[Binary, int, int] | None:
     """Python's own operator, and the range of integers on the left for which it gives the right answer."""
     if type(constant) is not int or not 0 <= constant <= MAX_SAFE:
         return None
-    if test := ORDERINGS.get(symbol) or _EQUALITIES.get(symbol):
+    if test := _TESTS.get(symbol):
         return test, -MAX_SAFE, MAX_SAFE
     if symbol in ("+", "-"):
         return _ARITHMETIC[symbol], constant - MAX_SAFE, MAX_SAFE - constant
@@ -111,7 +113,7 @@ def against_constant(node: Node, left: Code) -> Code | None:
         return None
     symbol, constant = node.value[0], node.children[1].value
     general = BINARY[symbol]
-    test = ORDERINGS.get(symbol) or _EQUALITIES.get(symbol)
+    test = _TESTS.get(symbol)
 
     if test and type(constant) in (int, float) and abs(constant) <= MAX_SAFE:
 
@@ -144,7 +146,7 @@ def against_constant(node: Node, left: Code) -> Code | None:
 
 def between(symbol: str, left: Code, right: Code) -> Code:
     general = BINARY[symbol]
-    apply = ORDERINGS.get(symbol) or _EQUALITIES.get(symbol) or _ARITHMETIC.get(symbol)
+    apply = _TESTS.get(symbol) or _ARITHMETIC.get(symbol)
     if apply is None:
         return lambda scope: general(left(scope), right(scope))
     # A product of integers may leave the safe range, or be -0.
@@ -167,24 +169,77 @@ def between(symbol: str, left: Code, right: Code) -> Code:
     return calculate
 
 
-def counter(tree: Node, general: Code) -> Code:
-    """A whole expression such as `vars.n + 1` or `vars.n < 10` in one call, since loops run these most."""
-    if tree.kind != "binary" or len(tree.children) != 2 or tree.children[1].kind != "constant":
-        return general
-    root, keys, rest = split_path(tree.children[0])
-    constant = tree.children[1].value
-    rule = _integer_rule(tree.value[0], constant)
-    if not rule or root.kind != "root" or rest or len(keys) != 1 or type(keys[0]) is not str:
-        return general
-    name, key, (apply, low, high) = root.value, keys[0], rule
+def _field(node: Node) -> tuple[Any, str] | None:
+    """The name and the key of a path such as `vars.n`."""
+    root, keys, rest = split_path(node)
+    return (root.value, keys[0]) if len(keys) == 1 and type(keys[0]) is str and not rest else None
 
-    def run(scope: Any) -> Any:
+
+def on_fields(node: Node, general: Code, *, whole: bool = False) -> Code:
+    """`vars.n + 1` or `vars.n < vars.max` in one call, since loops and callbacks run these most.
+
+    For a `whole` expression it leaves fractions to `general`, which makes them fit to be stored.
+    """
+    if node.kind != "binary" or len(node.children) != 2 or not (field := _field(node.children[0])):
+        return general
+    symbol, right = node.value[0], node.children[1]
+    if right.kind == "constant":
+        return _field_and_constant(symbol, field, right.value, general)
+    other = _field(right)
+    if other and symbol in (_TESTS if whole else _TESTS | _ARITHMETIC):
+        return _two_fields(symbol, field, other, general)
+    return general
+
+
+def _field_and_constant(symbol: str, field: tuple[Any, str], constant: Any, general: Code) -> Code:
+    name, key = field
+    if rule := _integer_rule(symbol, constant):
+        apply, low, high = rule
+
+        def on_integer(scope: Any) -> Any:
+            try:
+                holder = scope[name]
+                if type(holder) is dict and type(value := holder[key]) is int and low <= value <= high:
+                    return apply(value, constant)
+            except KeyError:
+                pass
+            return general(scope)
+
+        return on_integer
+    if type(constant) is not str or not (symbol in _EQUALITIES or symbol == "+"):
+        return general
+    apply = (_EQUALITIES | _ARITHMETIC)[symbol]
+    longest = CHARACTERS_PER_UNIT - len(constant)  # anything longer must be paid for
+
+    def on_text(scope: Any) -> Any:
         try:
             holder = scope[name]
-            if type(holder) is dict and type(value := holder[key]) is int and low <= value <= high:
+            if type(holder) is dict and type(value := holder[key]) is str and len(value) < longest:
                 return apply(value, constant)
         except KeyError:
             pass
         return general(scope)
 
-    return run
+    return on_text
+
+
+def _two_fields(symbol: str, field: tuple[Any, str], other: tuple[Any, str], general: Code) -> Code:
+    (name, key), (other_name, other_key) = field, other
+    apply = (_TESTS | _ARITHMETIC)[symbol]
+    # Within these bounds no result leaves the safe range, and no product of integers is -0.
+    low, high = (1, 2**26) if symbol == "*" else (-(MAX_SAFE // 2), MAX_SAFE // 2)
+
+    def on_numbers(scope: Any) -> Any:
+        try:
+            holder, other_holder = scope[name], scope[other_name]
+            if type(holder) is dict and type(other_holder) is dict:
+                first, second = holder[key], other_holder[other_key]
+                if (type(first) is float or (type(first) is int and low <= first <= high)) and (
+                    (type(second) is int and low <= second <= high) or type(second) is float
+                ):
+                    return apply(first, second)
+        except KeyError:
+            pass
+        return general(scope)
+
+    return on_numbers

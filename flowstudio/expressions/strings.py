@@ -8,7 +8,7 @@ from typing import Any
 from . import regexp
 from .arrays import at, sliced
 from .errors import Fault
-from .limits import CHARACTERS_PER_UNIT, MAX_ARRAY, allow_array, allow_string, check_array, spend
+from .limits import CHARACTERS_PER_UNIT, MAX_ARRAY, NEW_CHARACTERS_PER_UNIT, allow_string, check_array, spend
 from .operators import to_uint32
 from .regexp import Found
 from .values import (
@@ -66,6 +66,8 @@ def _last_index_of(text: str, search: Any = UNDEFINED, start: Any = UNDEFINED, *
 
 
 def _starts_with(text: str, search: Any = UNDEFINED, start: Any = UNDEFINED, *_: Any) -> bool:
+    if start is UNDEFINED and type(search) is str and len(search) < CHARACTERS_PER_UNIT:
+        return text.startswith(search)
     return text.startswith(_plain(search), 0 if start is UNDEFINED else _position(text, start))
 
 
@@ -104,21 +106,22 @@ def _split(text: str, separator: Any = UNDEFINED, limit: Any = UNDEFINED, *_: An
         mark = scanned(separator)
         pieces = scanned(text).split(mark, most) if mark else text
     result = Array(islice(pieces, most))
-    allow_array(len(result))
+    check_array(len(result))
+    spend(len(result) + (len(text) // NEW_CHARACTERS_PER_UNIT if len(result) > 1 else 0))
     return result
 
 
 def _occurrences(text: str, wanted: str, every: bool) -> Iterator[Found]:
     index = text.find(wanted)
     while index >= 0:
-        spend(2)
+        spend(6)
         yield Found(index, index + len(wanted), (), UNDEFINED)
         index = text.find(wanted, index + max(1, len(wanted))) if every else -1
 
 
 def _expand(parts: list[str], text: str, found: Found) -> Iterator[Any]:
     """A replacement, from its text and $ tokens in alternation."""
-    spend(len(parts))
+    spend(2 * len(parts))
     index = 0
     while index < len(parts):
         part = parts[index]
@@ -167,6 +170,7 @@ def _replace(text: str, search: Any, replacement: Any, every: bool) -> str:
         matches = _occurrences(scanned(text), wanted, every)
 
     def pieces() -> Iterator[Any]:
+        spend(8)
         parts = _REPLACEMENT_TOKEN.split(replacement) if type(replacement) is str else []
         done = 0
         for found in matches:
@@ -192,6 +196,7 @@ def _match(text: str, pattern: Any = UNDEFINED, *_: Any) -> Array | None:
     matches = regexp.find(pattern, text, MAX_ARRAY + 1 if every else 1)
     if not matches:
         return None
+    spend(sum(found.end - found.start for found in matches) // NEW_CHARACTERS_PER_UNIT)
     if every:
         check_array(len(matches))
         return Array([text[found.start : found.end] for found in matches])

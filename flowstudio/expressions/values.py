@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final
 
 from .errors import Fault
-from .limits import CHARACTERS_PER_UNIT, UNITS_PER_VISIT, allow_string, check_string, spend
+from .limits import (
+    CHARACTERS_PER_UNIT,
+    UNITS_PER_COERCION,
+    UNITS_PER_VISIT,
+    allow_string,
+    check_string,
+    spend,
+)
 from .numeric import INFINITY, MAX_SAFE, NAN, WHITESPACE, print_number, prints_as, read_number
 
 Scope = Mapping[str, Any]
@@ -110,6 +117,7 @@ def to_string(value: Any) -> str:
         return value
     kind = KINDS.get(type(value)) or kind_of(value)
     if kind == "number":
+        spend(1 if type(value) is int else UNITS_PER_COERCION)
         return print_number(value)
     if kind == "boolean":
         return "true" if value else "false"
@@ -158,7 +166,8 @@ def scanned(value: Any) -> str:
 def trim(value: Any, strip: Callable[[str, str], str] = str.strip) -> str:
     text = scanned(value)
     trimmed = strip(text, WHITESPACE)
-    if len(text) >= CHARACTERS_PER_UNIT:
+    if len(text) >= CHARACTERS_PER_UNIT and trimmed is not text:
+        allow_string(len(trimmed))
         spend((len(text) - len(trimmed)) // 32)  # Stripping is slower than other scans.
     return trimmed
 
@@ -175,6 +184,7 @@ def to_number(value: Any) -> float:
         return float(value) if isinstance(value, float) else int(value)
     if kind == "null":
         return 0
+    spend(UNITS_PER_COERCION)
     return read_number(trim(value)) if kind in ("string", "array") else NAN
 
 
@@ -220,6 +230,10 @@ def blocked(key: str) -> Fault:
     return Fault(f"Reading '{key}' is not allowed")
 
 
+def is_index(key: str) -> bool:
+    return key.isdigit() and key.isascii() and len(key) < 16 and (key[0] != "0" or key == "0")
+
+
 def member(value: Any, key: Any) -> Any:
     """`value[key]`. Only data is read: no name ever reaches a Python attribute."""
     kind = KINDS.get(type(value)) or kind_of(value)
@@ -231,11 +245,13 @@ def member(value: Any, key: Any) -> Any:
     if key in BLOCKED_KEYS:
         raise blocked(key)
     if kind == "object":
-        return dict.get(value, key, UNDEFINED)
+        found = dict.get(value, key, UNDEFINED)
+        # Python data may have integer keys, which a snapshot turns into this text.
+        return dict.get(value, int(key), UNDEFINED) if found is UNDEFINED and is_index(key) else found
     if indexed:
         if key == "length":
             return len(value)
-        if len(key) < 16 and key.isascii() and key.isdigit() and (key[0] != "0" or key == "0"):
+        if is_index(key):
             return member(value, int(key))
         if type(value) is MatchArray:
             return value.details.get(key, UNDEFINED)
@@ -251,7 +267,7 @@ def entries(value: Any) -> Mapping[str, Any]:
             return value  # type: ignore[no-any-return]
         return {to_string(key): item for key, item in value.items()}
     if kind in ("array", "string"):
-        spend(len(value))
+        spend(2 * len(value))
         items = {str(index): item for index, item in enumerate(value)}
         return items | value.details if type(value) is MatchArray else items
     return {}

@@ -96,9 +96,7 @@ def test_a_comparison_survives_being_written_and_read(operator, field):
         assert split_conditions(join_conditions([row, row], joiner)) == ((row, row), joiner)
 
 
-@pytest.mark.parametrize(
-    "source", ["", "a >", "a == 1", "a < b < c", "a && b || c", "a ?? b", "a.includes(1, 2)"]
-)
+@pytest.mark.parametrize("source", ["", "a >", "a < b < c", "a && b || c", "a ?? b", "a.includes(1, 2)"])
 def test_text_that_no_rows_express_is_not_split(source):
     assert split_conditions(source) is None
 
@@ -108,3 +106,10 @@ def test_empty_means_no_content_so_zero_and_false_are_not_empty():
     assert is_empty({"input": {}})
     values = (None, "", [], {}, 0, False, "a", [0], {"a": 1})
     assert [is_empty({"input": {"a": value}}) for value in values] == [True] * 4 + [False] * 5
+
+
+@pytest.mark.parametrize("symbol", ["==", "!="])
+def test_a_loose_comparison_is_a_row_that_keeps_its_meaning(symbol):
+    source = f"input.a {symbol} null"
+    assert split_conditions(source).comparisons == (Comparison("input.a", symbol, "null"),)
+    assert join_conditions(*split_conditions(source)) == source

@@ -1,6 +1,6 @@
 import pytest
 
-from flowstudio.expressions import ExpressionError, compile_value, evaluate, to_text
+from flowstudio.expressions import ExpressionError, compile_value, evaluate, regexp, to_text
 
 SCOPE = {"forty": list(range(40)), "many": list(range(3000)), "long": "ab" * 500_000}
 HUGE = "forty.reduce(a => [a, a], 0)"
@@ -77,3 +77,40 @@ def test_a_value_that_contains_itself_is_an_error():
     loop.append(loop)
     with pytest.raises(ExpressionError, match="contains itself"):
         to_text(loop)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "forty.concat(forty, forty, forty, forty, forty, forty).map(x => long + x)",
+        "forty.slice(0, 6).map(x => [...long])",
+    ],
+)
+def test_what_is_built_costs_enough_that_it_cannot_fill_memory(source):
+    with pytest.raises(ExpressionError, match="units"):
+        evaluate(source, SCOPE)
+
+
+def test_text_gathered_by_reduce_pays_little_for_the_versions_that_it_drops():
+    assert evaluate("many.reduce(s => s + long.slice(0, 200), '').length", SCOPE) == 600_000
+
+
+def test_a_callback_costs_more_the_more_it_does(monkeypatch):
+    monkeypatch.setattr("flowstudio.expressions.evaluation.MAX_WORK", 10_000)
+    assert evaluate("many.map(x => x * 2).length", SCOPE) == 3000
+    with pytest.raises(ExpressionError, match="units"):
+        evaluate("many.map(x => parseInt('1' + x)).length", SCOPE)
+
+
+def test_a_search_that_timed_out_for_want_of_the_processor_gets_another_try():
+    timeouts = []
+
+    def starved_once(timeout):
+        timeouts.append(timeout)
+        if len(timeouts) == 1:
+            raise TimeoutError
+        return "found"
+
+    evaluate("''.trim()", {})
+    assert regexp._timed(starved_once) == "found"
+    assert timeouts[1] > timeouts[0]
