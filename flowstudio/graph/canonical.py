@@ -1,12 +1,13 @@
 """The one definition of "the same flow", shared by the save gate, the badge and the diff."""
 
 import json
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from flowstudio.graph.layout import whole_pixels
 from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode
 from flowstudio.graph.nesting import inner_graph, own_json
+from flowstudio.graph.reading import GraphSource, read_graph
 from flowstudio.graph.values import remembered
 
 Part = TypeVar("Part")
@@ -14,9 +15,13 @@ Part = TypeVar("Part")
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 
 
-@remembered
-def canonical_graph(graph: FlowGraph) -> str:
+def canonical_graph(graph: GraphSource) -> str:
     """JSON with nodes and edges sorted by id, keys sorted, and positions in whole pixels."""
+    return _canonical_text(read_graph(graph))
+
+
+@remembered
+def _canonical_text(graph: FlowGraph) -> str:
     nodes = sorted((node.id, canonical_node(node)) for node in graph.nodes)
     edges = sorted((edge.id, canonical_edge(edge)) for edge in graph.edges)
     return _object(
@@ -26,8 +31,9 @@ def canonical_graph(graph: FlowGraph) -> str:
     )
 
 
-def graphs_differ(a: FlowGraph, b: FlowGraph) -> bool:
+def graphs_differ(a: GraphSource, b: GraphSource) -> bool:
     """Whether the canonical forms differ, looking only at the parts that the graphs do not share."""
+    a, b = read_graph(a), read_graph(b)
     return (
         _parts_differ(a.nodes, b.nodes, canonical_node)
         or _parts_differ(a.edges, b.edges, canonical_edge)
@@ -65,11 +71,6 @@ def canonical_edge(edge: FlowEdge) -> str:
 def canonical_value(value: Any) -> str:
     """Text, because in Python True == 1, while in JSON it is 1.0 that equals 1."""
     return _encode(_with_plain_numbers(value))
-
-
-def whole_pixels(coordinate: float) -> int:
-    """Halves round up, as in JavaScript; Python's round() would send them to the even neighbour."""
-    return math.floor(coordinate + 0.5)
 
 
 def _with_plain_numbers(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Reads the parts of an engine config, reporting whatever has the wrong shape at its exact path."""
 
 import difflib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from flowstudio.graph.issues import FlowPath, Issue
@@ -35,8 +35,8 @@ def size_problem(raw: object) -> str:
             count += len(value) * times
             if count > MAX_CONFIG_VALUES:
                 return f"The config holds more than {MAX_CONFIG_VALUES:,} values, or contains itself."
-            for part in value.values() if isinstance(value, dict) else value:
-                if isinstance(part, (dict, list, tuple)):
+            for part in value.values() if isinstance(value, Mapping) else value:
+                if type(part) is not str and isinstance(part, (dict, list, tuple, Mapping)):
                     below[id(part)] = part, times + below.get(id(part), (part, 0))[1]
         if not below:
             return ""
@@ -46,9 +46,14 @@ def size_problem(raw: object) -> str:
 
 def copied(value: Any) -> Any:
     """A graph never changes, whatever the caller later does to its config."""
-    if isinstance(value, dict):
+    if isinstance(value, dict | Mapping):
         return {key: copied(part) for key, part in value.items()}
     return [copied(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+def as_plain(raw: object) -> Any:
+    """A config as a private copy of dicts and lists, unless it is too large, which reading it reports."""
+    return raw if size_problem(raw) else copied(raw)
 
 
 def _subject(path: FlowPath) -> str:

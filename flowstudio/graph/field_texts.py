@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, field_specs
 
 M = TypeVar("M", bound=BaseModel)
+_OPAQUE_KINDS = (Kind.GRAPH, Kind.JSON)
 
 
 class FieldText(NamedTuple):
@@ -45,8 +46,12 @@ def rewrite_texts(config: M, rewrite: Callable[[FieldText], str]) -> M:
         if isinstance(value, BaseModel):
             changes = {}
             for spec in field_specs(type(value)):
-                if spec.kind not in (Kind.GRAPH, Kind.JSON):
-                    old = getattr(value, spec.name)
+                old = getattr(value, spec.name)
+                if (
+                    old
+                    and spec.kind not in _OPAQUE_KINDS
+                    and (type(old) is not str or spec.kind in DYNAMIC_KINDS)
+                ):
                     new = visit(old, (*path, spec.key), spec.kind, applies and spec.applies_to(value))
                     if new is not old:
                         changes[spec.name] = new

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from flowstudio.graph.config_shapes import ShapeReader, copied, did_you_mean
+from flowstudio.graph.config_shapes import ShapeReader, as_plain, copied, did_you_mean
 from flowstudio.graph.issues import FlowPath, FlowValidationError
 from flowstudio.graph.layout import lay_out
 from flowstudio.graph.models import FlowGraph
@@ -58,7 +58,7 @@ def is_engine_config(raw: object) -> bool:
 def graph_from_config(config: object, *, laid_out: bool = True) -> FlowGraph:
     """Raises FlowValidationError for a malformed shape. Names and expressions are not checked."""
     reader = ShapeReader("bad-node")
-    graph = read_config(config, reader)
+    graph = read_config(as_plain(config), reader)
     if reader.issues:
         raise FlowValidationError(reader.issues)
     return _laid_out(graph) if laid_out else graph

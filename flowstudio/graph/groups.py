@@ -9,6 +9,7 @@ from flowstudio.graph.limits import MAX_GROUP_DEPTH
 from flowstudio.graph.models import AssignNode, FlowEdge, FlowGraph, FlowNode, GroupNode
 from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.outlets import title_of
+from flowstudio.graph.reading import GraphSource, read_graph
 from flowstudio.graph.structure import Structure, shape_of, structure_of
 from flowstudio.graph.values import remembered
 
@@ -156,8 +157,8 @@ class Expansion:
         forks = (
             prefix_of(path) + node_id
             for path, level, _ in self.levels
-            for node_id, wires in level.wires.items()
-            if len({edge.target for edge in wires.get(None, ())}) > 1
+            for node_id, wiring in level.wirings.items()
+            if None in wiring.forks
         )
         return not (
             self.repeated_ids
@@ -183,8 +184,9 @@ def blank_for(node: FlowNode) -> FlowNode:
     return _BLANK.replace(id=node.id, position=node.position, config=AssignConfig(label=title_of(node)))
 
 
-def expand_flow_calls(graph: FlowGraph) -> FlowGraph:
+def expand_flow_calls(graph: GraphSource) -> FlowGraph:
     """The graph with its groups inlined as `outer::inner`, or unchanged if that would give an invalid one."""
+    graph = read_graph(graph)
     if not _groups_in(graph) or not (expansion := expansion_of(graph)).is_valid:
         return graph
     written = nodes_by_full_id(graph)

@@ -4,10 +4,10 @@ General layered layouts reorder a node's successors to save crossings, which wou
 """
 
 import bisect
+import math
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from flowstudio.graph.canonical import whole_pixels
 from flowstudio.graph.limits import MAX_COORDINATE
 from flowstudio.graph.models import FlowGraph, FlowNode, NoteNode, TriggerNode
 from flowstudio.graph.nesting import with_nodes
@@ -205,3 +205,8 @@ def _arrange(nodes: list[FlowNode], piece: list[int], all_links: _Links) -> _Poi
             points[index] = (column[index] * COLUMN_STEP, y)
             pending += [(index, target) for target in reversed(forward[index])]
     return points
+
+
+def whole_pixels(coordinate: float) -> int:
+    """Halves round up, as in JavaScript; Python's round() would send them to the even neighbour."""
+    return math.floor(coordinate + 0.5)

@@ -17,6 +17,9 @@ from flowstudio.graph.nesting import JSON_LEVELS_PER_GRAPH
 
 log = logging.getLogger(__name__)
 
+# What the public functions take: a graph, or its JSON as data or as text.
+GraphSource = FlowGraph | dict[str, Any] | str | bytes
+
 _Object = dict[str, Any]
 _DECIMAL = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 
@@ -43,8 +46,8 @@ def parse_graph(raw: Any) -> FlowGraph | None:
         return None
 
 
-def dump_graph(graph: FlowGraph) -> dict[str, Any]:
-    return graph.model_dump()
+def dump_graph(graph: GraphSource) -> dict[str, Any]:
+    return read_graph(graph).model_dump()
 
 
 def graph_text(graph: FlowGraph) -> str:

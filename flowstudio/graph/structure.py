@@ -53,6 +53,56 @@ def next_from(by_source: Mapping[str, list[FlowEdge]], node_id: str, branch: str
     return min(exact or [edge.target for edge in edges if edge.branch is None], default=None)
 
 
+class Wiring:
+    """One node's edges, sorted by outlet."""
+
+    def __init__(self, shape: Shape, edges: list[FlowEdge]) -> None:
+        self.shape, self.edges = shape, edges
+        self.wires: dict[str | None, list[FlowEdge]] = {}
+        self.stale: list[FlowEdge] = []
+        branches = {outlet.branch for outlet in shape.outlets}
+        for edge in edges:
+            if edge.branch in branches or not shape.type:  # a placeholder's outlets are unknown
+                self.wires.setdefault(edge.branch, []).append(edge)
+            else:
+                self.stale.append(edge)
+        has_choice = any(outlet.role not in ("default", "error") for outlet in shape.outlets)
+        adopted = [edge for edge in self.stale if edge.branch != "error"]
+        if adopted and shape.outlets and not has_choice:
+            self.wires.setdefault(None, adopted)
+        ends = {branch: {edge.target for edge in taken} for branch, taken in self.wires.items()}
+        self.forks = [branch for branch, targets in ends.items() if len(targets) > 1]
+        self.targets = self._targets({branch: min(targets) for branch, targets in ends.items()})
+        own = [o.branch for o in shape.outlets if o.role == "body" and o.branch is not None]
+        self.body_outlets = own
+        self.exits = [(shape.id, branch) for branch in self.targets if branch not in own]
+
+    def _targets(self, wired: dict[str | None, str]) -> dict[str | None, str]:
+        if not self.shape.type:
+            return {branch: wired[branch] for branch in sorted(wired, key=lambda branch: branch or "")}
+        targets = {}
+        for outlet in self.shape.outlets:
+            if outlet.branch in wired:
+                targets[outlet.branch] = wired[outlet.branch]
+            elif outlet.role == "case" and None in wired:
+                targets[outlet.branch] = wired[None]
+        return targets
+
+
+# By shape and by the addresses of edges that each entry keeps alive. An edit rewires only a few nodes.
+_WIRINGS: dict[tuple[object, ...], Wiring] = {}
+_MAX_WIRINGS = 8_192
+
+
+def _wiring(shape: Shape, edges: list[FlowEdge]) -> Wiring:
+    key = (shape, *map(id, edges))
+    if (wiring := _WIRINGS.get(key)) is None:
+        if len(_WIRINGS) >= _MAX_WIRINGS:
+            _WIRINGS.clear()
+        wiring = _WIRINGS[key] = Wiring(shape, edges)
+    return wiring
+
+
 class Structure:
     """Shared between graphs that are wired alike, and so never changed once built."""
 
@@ -63,11 +113,12 @@ class Structure:
         self.triggers = [shape.id for shape in self.all_shapes if shape.type == "trigger"]
         self.dangling: list[FlowEdge] = []
         self.stale: list[FlowEdge] = []  # on an outlet that is gone, or into a note
+        self.wirings = {key: _wiring(self.shapes[key], edges) for key, edges in self._sort_edges().items()}
+        self.stale += [edge for wiring in self.wirings.values() for edge in wiring.stale]
         # The edges that each outlet takes; more than one target is an error.
-        self.wires: dict[str, dict[str | None, list[FlowEdge]]] = {node_id: {} for node_id in self.shapes}
-        self._sort_edges()
+        self.wires = {node_id: wiring.wires for node_id, wiring in self.wirings.items()}
         # Where each outlet's edge points, whether or not that ends a body.
-        self.targets = {node_id: self._targets(shape) for node_id, shape in self.shapes.items()}
+        self.targets = {node_id: wiring.targets for node_id, wiring in self.wirings.items()}
         self.entry = min(self.triggers) if self.triggers else self._only_head()
         self.routes: dict[str, dict[str | None, str | None]] = {
             node_id: dict(targets.items()) for node_id, targets in self.targets.items()
@@ -86,43 +137,23 @@ class Structure:
         return self._roots.get(node_id, _ROOTS[True, True])
 
     def body_outlets(self, node_id: str) -> list[str]:
-        return [o.branch for o in self.shapes[node_id].outlets if o.role == "body" and o.branch is not None]
+        return self.wirings[node_id].body_outlets
 
     def is_terminal(self, node_id: str) -> bool:
         """Whether the graph's own path ends at this node's default outlet."""
         has_default = bool(self.shapes[node_id].outlets)
         return has_default and self.bodies.get(node_id) == () and None not in self.targets[node_id]
 
-    def _sort_edges(self) -> None:
-        branches = {node_id: {o.branch for o in shape.outlets} for node_id, shape in self.shapes.items()}
-        adopted: dict[str, list[FlowEdge]] = {}
+    def _sort_edges(self) -> dict[str, list[FlowEdge]]:
+        leaving: dict[str, list[FlowEdge]] = {node_id: [] for node_id in self.shapes}
+        inlets = {node_id for node_id, shape in self.shapes.items() if shape.type != "note"}
         for edge in self.edges:
-            source, target = self.shapes.get(edge.source), self.shapes.get(edge.target)
-            if source is None or target is None:
-                self.dangling.append(edge)
-            elif target.type == "note":
-                self.stale.append(edge)
-            elif edge.branch in branches[source.id] or not source.type:  # a placeholder's are unknown
-                self.wires[source.id].setdefault(edge.branch, []).append(edge)
+            edges = leaving.get(edge.source)
+            if edges is not None and edge.target in inlets:
+                edges.append(edge)
             else:
-                self.stale.append(edge)
-                has_choice = any(outlet.role not in ("default", "error") for outlet in source.outlets)
-                if source.outlets and not has_choice and edge.branch != "error":
-                    adopted.setdefault(source.id, []).append(edge)
-        for node_id, edges in adopted.items():
-            self.wires[node_id].setdefault(None, edges)
-
-    def _targets(self, shape: Shape) -> dict[str | None, str]:
-        wired = {branch: min(e.target for e in edges) for branch, edges in self.wires[shape.id].items()}
-        if not shape.type:
-            return {branch: wired[branch] for branch in sorted(wired, key=lambda branch: branch or "")}
-        targets = {}
-        for outlet in shape.outlets:
-            if outlet.branch in wired:
-                targets[outlet.branch] = wired[outlet.branch]
-            elif outlet.role == "case" and None in wired:
-                targets[outlet.branch] = wired[None]
-        return targets
+                (self.stale if edges is not None and edge.target in leaving else self.dangling).append(edge)
+        return leaving
 
     def _only_head(self) -> str | None:
         entered = {target for targets in self.targets.values() for target in targets.values()}
@@ -158,9 +189,11 @@ class Structure:
         self, node_id: str, place: tuple[Body, ...], waiting: deque[tuple[Body, ...]]
     ) -> list[tuple[str, str | None]]:
         self.bodies[node_id] = place
-        targets, own = self.targets[node_id], self.body_outlets(node_id)
-        waiting.extend((*place, Body(node_id, branch)) for branch in own if branch in targets)
-        return [(node_id, branch) for branch in targets if branch not in own]
+        wiring = self.wirings[node_id]
+        for branch in wiring.body_outlets:
+            if branch in wiring.targets:
+                waiting.append((*place, Body(node_id, branch)))
+        return wiring.exits
 
     def _find_cycles(self, entry: str) -> None:
         is_open = {entry: True}

@@ -13,6 +13,7 @@ from flowstudio.graph.groups import expand_flow_calls
 from flowstudio.graph.issues import FlowValidationError, Issue, errors_in
 from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.outlets import outlets_of, title_of
+from flowstudio.graph.reading import GraphSource, read_graph
 from flowstudio.graph.structure import structure_of
 from flowstudio.graph.validation import validate_graph
 
@@ -25,8 +26,9 @@ MAX_NESTED_LISTS = 60
 Config = dict[str, Any]
 
 
-def config_from_graph(graph: m.FlowGraph) -> Config:
+def config_from_graph(graph: GraphSource) -> Config:
     """Notes, titles, positions and nodes that never run are left out."""
+    graph = read_graph(graph)
     if errors := errors_in(validate_graph(graph)):
         raise FlowValidationError(errors)
     obstacles: dict[tuple[str, str], Issue] = {}

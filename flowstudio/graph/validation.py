@@ -10,6 +10,7 @@ from flowstudio.graph.fixes import LazyFixes, LevelPath
 from flowstudio.graph.from_config import path_of
 from flowstudio.graph.groups import expansion_of, nodes_by_full_id, prefix_of
 from flowstudio.graph.issues import Fix, Issue, errors_in
+from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph, JumpNode, LoopNode, SubflowNode, TriggerNode
 from flowstudio.graph.node_checks import (
@@ -22,13 +23,18 @@ from flowstudio.graph.node_checks import (
     facts_of,
     missing_name,
 )
+from flowstudio.graph.reading import GraphSource, read_graph
 from flowstudio.graph.wiring_checks import wiring_issues
 
 __all__ = ["Known", "publish_blockers", "validate_graph"]
 
 
-def validate_graph(graph: FlowGraph, known: Known | None = None) -> list[Issue]:
+def validate_graph(graph: GraphSource, known: Known | None = None) -> list[Issue]:
     """Errors first. Groups and inline subflows are included, their nodes named by full id."""
+    try:
+        graph = read_graph(graph)
+    except UnreadableError as error:
+        return [Issue(level="error", code="unreadable-graph", message=str(error))]
     issues = _FlowChecks(graph, known or Known(), (), runs=True, publishing=False).issues()
     return errors_in(issues) + [issue for issue in issues if issue.level != "error"]
 

@@ -12,15 +12,16 @@ from flowstudio.graph.issues import Fix, Issue
 from flowstudio.graph.models import FlowEdge
 from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.outlets import Outlet
-from flowstudio.graph.structure import Crossing
+from flowstudio.graph.structure import Crossing, Wiring
 
 Titles = dict[str, str]  # by full id
+Severity = Literal["error", "warning"]
 
 
 class _Finding(NamedTuple):
     """An issue that still lacks the titles of the nodes it mentions, which change as the author types."""
 
-    level: Literal["error", "warning"]
+    level: Severity
     code: str
     mentions: tuple[str, ...]  # the first is the node that it is about
     template: str  # {0} is the first node's title, and so on; the words follow the titles
@@ -53,20 +54,21 @@ class WiringIssues:
         return issues
 
     def _issue(self, finding: _Finding, titles: Titles) -> Issue:
-        names = [f"“{titles[node_id]}”" for node_id in finding.mentions]
-        node_id = (
-            self._prefix + finding.mentions[0]
-            if finding.mentions
-            else self._prefix.removesuffix(SEPARATOR) or None
-        )
-        return Issue(
-            level=finding.level if self._runs else "warning",
-            code=finding.code,
-            message=finding.template.format(*names, *finding.words),
-            node_id=node_id,
-            path=path_of(node_id) if node_id else (),
-            fixes=LazyFixes(functools.partial(finding.offer, names)) if finding.offer else (),
-        )
+        return _titled(finding, self._prefix, self._runs, *map(titles.__getitem__, finding.mentions))
+
+
+@functools.lru_cache(maxsize=4096)
+def _titled(finding: _Finding, prefix: str, runs: bool, *titles: str) -> Issue:
+    names = [f"“{title}”" for title in titles]
+    node_id = prefix + finding.mentions[0] if finding.mentions else prefix.removesuffix(SEPARATOR) or None
+    return Issue(
+        level=finding.level if runs else "warning",
+        code=finding.code,
+        message=finding.template.format(*names, *finding.words),
+        node_id=node_id,
+        path=path_of(node_id) if node_id else (),
+        fixes=LazyFixes(functools.partial(finding.offer, names)) if finding.offer else (),
+    )
 
 
 # Apart, so that a flow's many small subflows cannot push it out, nor its old versions pile up.
@@ -95,7 +97,7 @@ def _flow_findings(expansion: Expansion, base: LevelPath) -> Iterator[_Finding]:
     for group_id, reason in expansion.unexpanded.items():
         inside = (*base, *expansion.path_to(group_id))
         offered = [Fix("Add a trigger", fixes.add_trigger(inside))] if "Add a trigger" in reason else []
-        level: Literal["error", "warning"] = "error" if group_id in expansion.reachable else "warning"
+        level: Severity = "error" if group_id in expansion.reachable else "warning"
         yield _Finding(level, "bad-group", (group_id,), "{0} cannot run: {1}.", (reason,), _always(offered))
 
 
@@ -116,25 +118,19 @@ class _LevelChecks:
     def ids(self, *node_ids: str) -> tuple[str, ...]:
         return tuple(self.prefix + node_id for node_id in node_ids) if self.prefix else node_ids
 
-    def level_at(self, node_id: str) -> Literal["error", "warning"]:
+    def level_at(self, node_id: str) -> Severity:
         return "error" if self.prefix + node_id in self.reachable else "warning"
-
-    def outlet(self, node_id: str, branch: str | None) -> str:
-        outlets = self.structure.shapes[node_id].outlets
-        caption = branch or next((outlet.caption for outlet in outlets if outlet.branch is None), "")
-        return f"the “{caption}” outlet of " if caption else ""
 
     def findings(self) -> Iterator[_Finding]:
         structure = self.structure
         yield from map(self.dangling, structure.dangling)
-        for node_id, wires in structure.wires.items():
-            for branch, edges in wires.items():
-                if len(edges) > 1 and len(targets := list(dict.fromkeys(e.target for e in edges))) > 1:
-                    yield self.fork(node_id, branch, targets)
+        for node_id, wiring in structure.wirings.items():
+            for branch in wiring.forks:
+                yield _fork(wiring, branch, self.level_at(node_id), self.path, self.prefix)
         # A case that falls back shares the default outlet's edge, which is reported once.
         yield from (self.crossing(c) for c in structure.crossings if c.branch in structure.wires[c.source])
         yield from map(self.stale, structure.stale)
-        sidelined = self.sidelined()
+        sidelined = self.sidelined() if len(structure.reachable) < len(structure.shapes) else set()
         for shape in structure.shapes.values():
             if self.prefix + shape.id not in self.reachable:
                 if self.is_entered and shape.type != "note" and shape.id not in sidelined:
@@ -147,12 +143,14 @@ class _LevelChecks:
     def sidelined(self) -> set[str]:
         """Nodes reached only by an outlet's second edge, which is an error of its own."""
         found: set[str] = set()
-        pending = list(self.structure.reachable)
+        reachable = self.structure.reachable
+        pending = [node_id for node_id in reachable if self.structure.wirings[node_id].forks]
         while pending:
             for edges in self.structure.wires[pending.pop()].values():
-                fresh = {edge.target for edge in edges} - found - self.structure.reachable
-                found |= fresh
-                pending += fresh
+                for edge in edges:
+                    if edge.target not in reachable and edge.target not in found:
+                        found.add(edge.target)
+                        pending.append(edge.target)
         return found
 
     def removal(self, edge: FlowEdge) -> Fix:
@@ -201,43 +199,64 @@ class _LevelChecks:
         mentions = self.ids(edge.source, edge.target)
         return _Finding("warning", "stale-edge", mentions, template, (edge.branch,), offer)
 
-    def fork(self, node_id: str, branch: str | None, targets: list[str]) -> _Finding:
-        def offer(names: list[str]) -> Iterator[Fix]:
-            for name, target in zip(names[1:], targets, strict=True):
-                others = [edge for edge in self.structure.wires[node_id][branch] if edge.target != target]
-                yield Fix(f"Keep only {name}", fixes.remove_edges(self.path, others))
-            title = f"Run {'both' if len(targets) == 2 else 'all'} in parallel"
-            yield Fix(title, fixes.run_in_parallel(self.path, node_id, branch))
-
-        mentions = self.ids(node_id, *targets)
-        template = f"{len(targets)} edges leave {{{len(mentions)}}}{{0}}, but a run follows only one."
-        words = (self.outlet(node_id, branch),)
-        return _Finding(self.level_at(node_id), "several-edges", mentions, template, words, offer)
-
     def crossing(self, crossing: Crossing) -> _Finding:
-        source, branch, target, (owner, body) = crossing
+        source, _, target, (owner, _) = crossing
         structure = self.structure
         after = structure.targets[owner].get(None)
         is_loop = structure.shapes[owner].type == "loop"
         # Wiring the owner's own outlet mends it only where the target can follow the owner.
         places = structure.bodies[target], structure.bodies[owner]
         can_follow = after is None and (places[0] == places[1] or len(places[0]) != len(places[1]))
+        level, wiring = self.level_at(source), structure.wirings[source]
+        return _crossing(wiring, crossing, is_loop, can_follow, level, self.path, self.prefix)
 
-        def offer(names: list[str]) -> Iterator[Fix]:
-            if not is_loop and can_follow:
-                yield Fix(f"Run {names[1]} after {names[2]}", fixes.wire(self.path, owner, None, target))
-            if source == owner:
-                yield Fix("Remove the edge", fixes.remove_edges(self.path, structure.wires[source][branch]))
-                return
-            title = "Go on with the next item" if is_loop else f"End “{body}” here"
-            yield Fix(title, fixes.wire(self.path, source, branch, owner))
-            if is_loop:
-                yield Fix("Leave the loop with a Break", fixes.leave_loop(self.path, crossing))
 
-        template = "{0} is in the {3} of {2}, but leads to {1}, which also runs outside it."
+# These two can be many, and outlast edits elsewhere in the flow.
+@functools.lru_cache(maxsize=4096)
+def _crossing(
+    wiring: Wiring,
+    crossing: Crossing,
+    is_loop: bool,
+    can_follow: bool,
+    level: Severity,
+    path: LevelPath,
+    prefix: str,
+) -> _Finding:
+    source, branch, target, (owner, body) = crossing
+
+    def offer(names: list[str]) -> Iterator[Fix]:
+        if not is_loop and can_follow:
+            yield Fix(f"Run {names[1]} after {names[2]}", fixes.wire(path, owner, None, target))
         if source == owner:
-            template = "The {3} of {2} starts at {1}, which also runs outside it."
-        words = ("body" if is_loop else f"“{body}” branch",)
-        return _Finding(
-            self.level_at(source), "shared-body", self.ids(source, target, owner), template, words, offer
-        )
+            yield Fix("Remove the edge", fixes.remove_edges(path, wiring.wires[branch]))
+            return
+        title = "Go on with the next item" if is_loop else f"End “{body}” here"
+        yield Fix(title, fixes.wire(path, source, branch, owner))
+        if is_loop:
+            yield Fix("Leave the loop with a Break", fixes.leave_loop(path, crossing))
+
+    template = "{0} is in the {3} of {2}, but leads to {1}, which also runs outside it."
+    if source == owner:
+        template = "The {3} of {2} starts at {1}, which also runs outside it."
+    words = ("body" if is_loop else f"“{body}” branch",)
+    mentions = (prefix + source, prefix + target, prefix + owner)
+    return _Finding(level, "shared-body", mentions, template, words, offer)
+
+
+@functools.lru_cache(maxsize=4096)
+def _fork(wiring: Wiring, branch: str | None, level: Severity, path: LevelPath, prefix: str) -> _Finding:
+    node_id, edges = wiring.shape.id, wiring.wires[branch]
+    targets = list(dict.fromkeys(edge.target for edge in edges))
+
+    def offer(names: list[str]) -> Iterator[Fix]:
+        for name, target in zip(names[1:], targets, strict=True):
+            others = [edge for edge in edges if edge.target != target]
+            yield Fix(f"Keep only {name}", fixes.remove_edges(path, others))
+        title = f"Run {'both' if len(targets) == 2 else 'all'} in parallel"
+        yield Fix(title, fixes.run_in_parallel(path, node_id, branch))
+
+    mentions = tuple(prefix + each for each in (node_id, *targets))
+    template = f"{len(targets)} edges leave {{{len(mentions)}}}{{0}}, but a run follows only one."
+    caption = branch or next((o.caption for o in wiring.shape.outlets if o.branch is None), "")
+    words = (f"the “{caption}” outlet of " if caption else "",)
+    return _Finding(level, "several-edges", mentions, template, words, offer)
