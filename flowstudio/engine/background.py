@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from flowstudio.engine.conditions import Condition
-from flowstudio.engine.data import Scope
+from flowstudio.engine.data import MAX_DATA_DEPTH, Scope, copy_data
 from flowstudio.engine.handle import FlowHandle
 from flowstudio.engine.registry import Registry
 from flowstudio.engine.resolve import compile_field
@@ -63,27 +63,35 @@ class BackgroundGroup:
         for name, source in self._sources.items():
             watchers = [watcher for watcher in self._watchers if name in watcher.sources]
             if watchers:
-                self._unsubscribes.append(source.subscribe(self._on_change(watchers)))
+                unsubscribe = source.subscribe(self._on_change(watchers))
+                if callable(unsubscribe):
+                    self._unsubscribes.append(unsubscribe)
         self._live = True
-        self._check(self._watchers)
+        self._on_change(self._watchers)()
 
     def _on_change(self, watchers: list[_Watcher]) -> Callable[[], None]:
-        def changed() -> None:
-            if threading.get_ident() == self._thread:
-                self._check(watchers)
-            else:
-                self._loop.call_soon_threadsafe(self._check, watchers)
+        """What it returns never raises, since that would break whichever code changed the source."""
+
+        def changed(*_: object) -> None:
+            if not self._live:
+                return
+            try:
+                scope = {"sources": {name: each.get_snapshot() for name, each in self._sources.items()}}
+                if threading.get_ident() == self._thread:
+                    self._check(watchers, scope)
+                else:
+                    # Copied now: by the time the loop looked, a condition could have come and gone.
+                    self._loop.call_soon_threadsafe(self._check, watchers, copy_data(scope, MAX_DATA_DEPTH))
+            except Exception:
+                log.exception("The sources of %r could not be read.", self._id)
 
         return changed
 
-    def _check(self, watchers: list[_Watcher]) -> None:
+    def _check(self, watchers: list[_Watcher], scope: Scope) -> None:
         for watcher in watchers if self._live else ():
             try:
-                watcher.check(
-                    {"sources": {name: each.get_snapshot() for name, each in self._sources.items()}}
-                )
+                watcher.check(scope)
             except Exception:
-                # Raising would break whichever code changed the source.
                 log.exception("A background flow of %r could not be checked.", self._id)
 
     def stop(self) -> None:

@@ -1,8 +1,9 @@
 """Collects what a runner is created with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import iscoroutinefunction
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 
 from flowstudio.engine.conditions import Predicate
@@ -43,10 +44,15 @@ class FlowBuilder:
             raise TypeError(f"The predicate {name!r} must be a plain function. Do async work in a step.")
         return self._add("conditions", name, predicate)
 
-    def register_source(self, name: str, source: ExternalSource) -> Self:
-        if not (hasattr(source, "get_snapshot") and hasattr(source, "subscribe")):
-            raise TypeError(f"The source {name!r} needs the methods get_snapshot and subscribe.")
-        return self._add("sources", name, source)
+    def register_source(self, name: str, source: ExternalSource | Mapping[str, Callable[..., Any]]) -> Self:
+        """An object with the methods `get_snapshot` and `subscribe`, or a dict of the two functions."""
+        holder: object = source
+        if isinstance(source, Mapping) and not hasattr(source, "subscribe"):
+            holder = SimpleNamespace(**source)
+        functions = [getattr(holder, method, None) for method in ("get_snapshot", "subscribe")]
+        if not all(callable(each) and not iscoroutinefunction(each) for each in functions):
+            raise TypeError(f"The source {name!r} needs the plain functions get_snapshot and subscribe.")
+        return self._add("sources", name, holder)
 
     def register_flow(self, name: str, flow: FlowConfig | FlowGraph | Mapping[str, Any]) -> Self:
         return self._add("flows", name, flow)

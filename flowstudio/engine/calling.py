@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from inspect import isawaitable
 from typing import Any
@@ -47,6 +47,13 @@ async def within(milliseconds: float, work: Awaitable[Any], context: StepContext
     finally:
         if not task.done():
             context.signal.set()
-            task.cancel()
-            task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-            await asyncio.wait([task], timeout=GRACE_SECONDS)
+            await give_up_on([task])
+
+
+async def give_up_on(tasks: Collection[asyncio.Future[Any]]) -> None:
+    """Cancels them, and waits only briefly for any that ignores it."""
+    for task in tasks:
+        task.cancel()
+        task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+    if tasks:
+        await asyncio.wait(tasks, timeout=GRACE_SECONDS)

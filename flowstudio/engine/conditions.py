@@ -1,6 +1,7 @@
 """A condition is an expression, or the `$name` of a predicate registered in code."""
 
 from collections.abc import Callable, Mapping
+from inspect import iscoroutine
 from typing import Any
 
 from flowstudio.engine.data import Scope, copy_data
@@ -24,8 +25,10 @@ class Condition:
             answer: bool = self._evaluate(scope)
             return answer
         try:
-            return bool(
-                predicates[self.predicate](copy_data({"input": None, "steps": {}, "vars": {}, **scope}))
-            )
+            given = predicates[self.predicate](copy_data({"input": None, "steps": {}, "vars": {}, **scope}))
+            if iscoroutine(given):  # which would always count as true
+                given.close()
+                raise TypeError("a predicate cannot be async")
+            return bool(given)
         except Exception as error:
             raise FieldError(f"{self.source} raised {error!r}", self.field, self.source) from error

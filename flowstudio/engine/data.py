@@ -1,21 +1,42 @@
 """Plain data in a run's context, which is shared freely because nothing ever mutates it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 Scope = dict[str, Any]  # expression roots by name
 
 MISSING: Any = object()
+SCALARS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
+
+# Copying and saving recurse, so a much deeper value would leave the run with no result and no snapshot.
+MAX_DATA_DEPTH = 200
+TOO_DEEP = f"is nested more than {MAX_DATA_DEPTH} levels deep, or contains itself"
 
 
-def copy_data(value: Any) -> Any:
-    """Copies dicts and lists at any depth, where data crosses to or from users' code."""
-    if isinstance(value, dict):
-        return {key: copy_data(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [copy_data(item) for item in value]
-    return value
+class UnfitData(ValueError):
+    """Says what is wrong with a value, as the end of a sentence about it."""
+
+
+def copy_data(value: Any, levels: int = -1) -> Any:
+    """Copies containers where data crosses to or from users' code, refusing more than `levels` of them."""
+    if type(value) in SCALARS:
+        return value
+    copy: Any
+    if isinstance(value, list) or type(value) is tuple:
+        copy = list(value)
+        items: Any = enumerate(copy)
+    elif isinstance(value, dict | Mapping):
+        copy = dict(value)
+        items = copy.items()
+    else:
+        return value
+    if levels == 0:
+        raise UnfitData(TOO_DEEP)
+    for key, item in items:
+        if type(item) not in SCALARS:
+            copy[key] = copy_data(item, levels - 1)
+    return tuple(copy) if type(value) is tuple else copy
 
 
 def context_of(scope: Scope) -> dict[str, Any]:
@@ -23,7 +44,17 @@ def context_of(scope: Scope) -> dict[str, Any]:
 
 
 def _index_into(items: Any, key: str) -> int | None:
-    return int(key) if isinstance(items, list) and key.isdecimal() and int(key) <= len(items) else None
+    is_index = isinstance(items, list | tuple) and key.isdecimal() and len(key) < 16
+    return int(key) if is_index and int(key) <= len(items) else None
+
+
+def misplaced_in_list(container: Any, path: Sequence[str]) -> int | None:
+    """Where along `path` a list is asked for a key that it cannot have; writing there would discard it."""
+    for position, key in enumerate(path):
+        if isinstance(container, list | tuple) and container and _index_into(container, key) is None:
+            return position
+        container = at_path(container, (key,))
+    return None
 
 
 def with_path(container: Any, path: Sequence[str], value: Any) -> Any:
@@ -52,11 +83,11 @@ def abridged(value: Any, depth: int = 3) -> Any:
     """Enough of a value to recognise it in an error, which must not carry a whole table along."""
     if isinstance(value, str):
         return value if len(value) <= 200 else value[:200] + "…"
-    if not isinstance(value, dict | list):
+    if not isinstance(value, dict | list | tuple):
         return value
     if depth == 0:
         return "…"
-    if isinstance(value, list):
+    if not isinstance(value, dict):
         rest = [f"… {len(value) - 5} more"] if len(value) > 5 else []
         return [abridged(item, depth - 1) for item in value[:5]] + rest
     shown = {key: abridged(item, depth - 1) for key, item in islice(value.items(), 20)}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from flowstudio.engine.data import copy_data
 from flowstudio.engine.program import Program, compile_graph
 from flowstudio.graph.config_checks import validate_config
+from flowstudio.graph.config_shapes import as_plain
 from flowstudio.graph.from_config import graph_from_config, is_engine_config
 from flowstudio.graph.issues import Issue, errors_in
 from flowstudio.graph.json_text import UnreadableError
@@ -42,15 +42,15 @@ class Checked:
 
 def check_flow(source: object, known: Known) -> Checked:
     """Never raises. The flow keeps its own copy of a config, so the caller may go on changing theirs."""
-    if not isinstance(source, FlowGraph) and not _is_graph_json(source):
-        issues = validate_config(source, known)
+    config = as_plain(source)
+    if not isinstance(source, FlowGraph) and not _is_graph_json(config):
+        issues = validate_config(config, known)
         if errors_in(issues):
             return Checked(None, issues)
-        config = copy_data(source)
         return Checked(Flow(graph_from_config(config, laid_out=False), config), issues)
     try:
-        graph = source if isinstance(source, FlowGraph) else read_graph(copy_data(source))
-    except (UnreadableError, RecursionError) as error:
+        graph = read_graph(config)
+    except UnreadableError as error:
         return Checked(None, [Issue(level="error", code="unreadable-graph", message=str(error))])
     issues = validate_graph(graph, known)
     return Checked(None if errors_in(issues) else Flow(graph), issues)

@@ -45,7 +45,7 @@ def compile_graph(written: m.FlowGraph) -> Program:
         if isinstance(op, AssignOp):
             for owner_id, branch in structure.bodies[op.id]:
                 if isinstance(owner := ops[owner_id], ParallelOp):
-                    owner.assigns[branch].extend(("vars", *path) for path, _ in op.mappings)
+                    owner.assigns[branch].extend(("vars", *path) for path, _, _ in op.mappings)
     subflows = [op for op in ops.values() if isinstance(op, SubflowOp)]
     names = (op.inline.subflow_names if op.inline else {op.name} for op in subflows)
     return Program(

@@ -1,6 +1,7 @@
 """Everything that a runner knows by name. A registry never changes; applying a config makes a new one."""
 
 import dataclasses
+import marshal
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +10,10 @@ from typing import Any
 from flowstudio.engine.conditions import Predicate
 from flowstudio.engine.config_types import ExternalSource
 from flowstudio.engine.context import StepContext
-from flowstudio.engine.data import copy_data
 from flowstudio.engine.flows import Checked, Flow, check_flow
 from flowstudio.engine.host import Host
 from flowstudio.graph.config_checks import validate_document
+from flowstudio.graph.config_shapes import as_plain
 from flowstudio.graph.issues import FlowValidationError, Issue, errors_in
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.validation import Known
@@ -53,23 +54,23 @@ class Registry:
         """With `more_flows` None, names of flows and guards are not checked, as for a snapshot's flows."""
         try:
             # By content, since a caller may change a dict between two runs. A graph is immutable.
-            key = (id(source) if isinstance(source, FlowGraph) else repr(source), more_flows)
-        except (RecursionError, ValueError):
-            return Checked(
-                None, [Issue(level="error", code="bad-node", message="The config is too deep or large.")]
-            )
+            key = (id(source) if isinstance(source, FlowGraph) else marshal.dumps(source), more_flows)
+        except ValueError:  # it holds objects, and nothing can tell whether they are the same ones
+            return self._check_afresh(source, more_flows)
         remembered = self._remembered
         if key in remembered:
             return remembered[key]
-        if more_flows is None:
-            checked = check_flow(source, self.known(None, None))
-        else:
-            checked = check_flow(source, self.known(self.flows.keys() | more_flows, self.guards))
-        if checked.flow or isinstance(key[0], str):  # only a kept graph keeps its id
+        checked = self._check_afresh(source, more_flows)
+        if checked.flow or isinstance(key[0], bytes):  # only a kept graph keeps its id
             if len(remembered) >= MAX_REMEMBERED_FLOWS:
                 del remembered[next(iter(remembered))]
             remembered[key] = checked
         return checked
+
+    def _check_afresh(self, source: object, more_flows: frozenset[str] | None) -> Checked:
+        if more_flows is None:
+            return check_flow(source, self.known(None, None))
+        return check_flow(source, self.known(self.flows.keys() | more_flows, self.guards))
 
     def flow(self, source: object, more_flows: frozenset[str] | None = frozenset()) -> Flow:
         if isinstance(source, str):
@@ -83,6 +84,7 @@ class Registry:
 
     def with_document(self, document: Any) -> "Registry":
         """This registry and a document's entries, which replace those of the same name. All or nothing."""
+        document = as_plain(document)
         if not isinstance(document, dict):
             raise invalid("bad-document", "An engine config document is an object.")
         given = {key: value for key in ("flows", "guards") if isinstance(value := document.get(key), dict)}
@@ -100,9 +102,9 @@ class Registry:
         return dataclasses.replace(
             self,
             flows={**self.flows, **{name: result.flow for name, result in checked.items() if result.flow}},
-            hooks={**self.hooks, **copy_data(document.get("hooks") or {})},
-            guards={**self.guards, **copy_data(document.get("guards") or {})},
-            background={**self.background, **copy_data(document.get("backgroundFlows") or {})},
+            hooks={**self.hooks, **(document.get("hooks") or {})},
+            guards={**self.guards, **(document.get("guards") or {})},
+            background={**self.background, **(document.get("backgroundFlows") or {})},
         )
 
 

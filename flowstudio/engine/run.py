@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.calling import GRACE_SECONDS
@@ -12,6 +14,7 @@ from flowstudio.engine.errors import FlowError, Suspend
 from flowstudio.engine.events import EventType, FlowEvent, Listener, deliver
 from flowstudio.engine.flows import Flow, Flows, called_flows
 from flowstudio.engine.frames import Position, root_scope
+from flowstudio.engine.growth import Gauge
 from flowstudio.engine.guards import rejecting_guard
 from flowstudio.engine.queues import QueueAdapter
 from flowstudio.engine.resolve import FieldError
@@ -62,10 +65,11 @@ class Run:
         self.result: asyncio.Future[FlowResult] = self.loop.create_future()
         self.live_branches = 0
         self.overgrown = False
+        self.gauges: defaultdict[tuple[str, ...], Gauge] = defaultdict(Gauge)
         self._waiting_in_queue = self.queue is not None
         self._ending: FlowResult | None = None
         self._resumed = asyncio.Event()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._task: asyncio.Task[None] | None = None  # the one that a cancel must reach
         self._heartbeat: asyncio.TimerHandle | None = None
 
     @property
@@ -83,8 +87,7 @@ class Run:
             deliver(FlowEvent(event_type, self.id, flow_name=self.flow_name, **details), self.listeners)
 
     def start(self) -> asyncio.Task[None]:
-        task = self.loop.create_task(self._queue_and_execute())
-        self._tasks.add(task)
+        task = self._task = self.loop.create_task(self._queue_and_execute())
         task.add_done_callback(lambda _: self._settle())
         self._beat_later()
         return task
@@ -103,18 +106,29 @@ class Run:
             return
         self.emit("queued", queue=self.queue)
         try:
-            await self.options.queue_adapter.run(self.queue, self._execute)
+            if isawaitable(turn := self.options.queue_adapter.run(self.queue, self._take_turn)):
+                await turn
+            if not self.result.done() and not self.walk.aborted:
+                raise RuntimeError("the adapter must await the work that it is given, and then return.")
         except Exception as error:
             message = f"The queue {self.queue!r} failed: {error}"
             self._end(FlowResult(status="failed", error=FlowError(kind="step", message=message, cause=error)))
+            self.stop()
+
+    async def _take_turn(self) -> None:
+        """In a task of its own: cancelling the adapter's, which may serve the whole queue, would end that."""
+        if self.walk.aborted or not self._waiting_in_queue:
+            return
+        self._waiting_in_queue = False
+        task = self._task = self.loop.create_task(self._execute())
+        task.add_done_callback(lambda _: self._settle())
+        try:
+            await asyncio.wait([task])
+        finally:
+            if not task.done():
+                self.stop()
 
     async def _execute(self) -> None:
-        if self.walk.aborted:
-            return
-        # An adapter may call this from a task of its own, which a cancel must reach too.
-        if task := asyncio.current_task():
-            self._tasks.add(task)
-        self._waiting_in_queue = False
         self.emit("flowRestore" if self.restored else "flowStart", shared_input=self.walk.scope["input"])
         if self.paused:
             self.emit("paused", build_snapshot=self.capture())
@@ -218,8 +232,8 @@ class Run:
     def stop(self) -> None:
         if not self.result.done():
             self.walk.abort()
-            for task in self._tasks:
-                task.cancel()
+            if self._task:
+                self._task.cancel()
             self.loop.call_later(GRACE_SECONDS, self._settle)
 
     def capture(self, status: Status | None = None) -> Callable[[], Snapshot]:

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from flowstudio.engine.background import BackgroundGroup
 from flowstudio.engine.builder import FlowBuilder
 from flowstudio.engine.conditions import Condition
 from flowstudio.engine.config_types import EngineConfig, FlowConfig
-from flowstudio.engine.data import copy_data
+from flowstudio.engine.data import MAX_DATA_DEPTH, UnfitData, copy_data
 from flowstudio.engine.events import Listener
 from flowstudio.engine.flows import Flows
 from flowstudio.engine.handle import FlowHandle
@@ -19,7 +20,6 @@ from flowstudio.engine.host import now_ms
 from flowstudio.engine.queues import ExecutionBlocker, QueueAdapter
 from flowstudio.engine.registry import Registry, invalid
 from flowstudio.engine.resolve import FieldError, compile_field
-from flowstudio.engine.results import Snapshot
 from flowstudio.engine.run import Run, RunnerOptions
 from flowstudio.engine.setup import RunSetup
 from flowstudio.engine.snapshots import SNAPSHOT_VERSION, load_position
@@ -28,8 +28,11 @@ from flowstudio.graph.issues import FlowValidationError, Issue, errors_in
 from flowstudio.graph.models import FlowGraph
 
 FlowSource = str | FlowConfig | FlowGraph | Mapping[str, Any]
+Signal = asyncio.Event | threading.Event
 
 _PLAIN = RunSetup()
+# A threading.Event cannot call back, and waiting on it would take a thread for every run.
+SIGNAL_POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ def create_flow_runner(
     heartbeat_ms: float | None = None,
 ) -> "FlowRunner":
     """Raises FlowValidationError now, not at the first run, if anything registered is broken."""
+    for name, duration in (("default_step_timeout", default_step_timeout), ("heartbeat_ms", heartbeat_ms)):
+        if duration is not None and not (isinstance(duration, int | float) and duration >= 0):
+            raise ValueError(f"{name} is a number of milliseconds, not {duration!r}.")
     builder = FlowBuilder()
     if configure:
         configure(builder)
@@ -79,7 +85,7 @@ class FlowRunner:
         vars: Mapping[str, Any] | None = None,
         queue: str | None = None,
         on_event: Listener | None = None,
-        signal: asyncio.Event | None = None,
+        signal: Signal | None = None,
         setup: RunSetup = _PLAIN,
     ) -> FlowHandle:
         """Validates now, and runs in the background. Setting `signal` cancels the run."""
@@ -101,17 +107,22 @@ class FlowRunner:
 
     def restore(
         self,
-        snapshot: Snapshot,
+        snapshot: Mapping[str, Any],
         *,
+        vars: Mapping[str, Any] | None = None,
         queue: str | None = None,
         on_event: Listener | None = None,
-        signal: asyncio.Event | None = None,
+        signal: Signal | None = None,
         setup: RunSetup = _PLAIN,
     ) -> FlowHandle:
-        """Continues a run under its own id. The node that was in flight runs again."""
+        """Continues a run under its own id. The node that was in flight runs again.
+
+        It takes the options of `run`, though `vars` seeds nothing: the snapshot has the run's own.
+        """
         registry = self._registry
-        version = snapshot.get("version") if isinstance(snapshot, dict) else None
-        if version != SNAPSHOT_VERSION:
+        if not isinstance(snapshot, Mapping):
+            raise invalid("bad-snapshot", f"A snapshot is a dict, not {type(snapshot).__name__}.")
+        if (version := snapshot.get("version")) != SNAPSHOT_VERSION:
             message = (
                 f"The snapshot has version {version!r}, and only version {SNAPSHOT_VERSION} can be restored."
             )
@@ -128,7 +139,7 @@ class FlowRunner:
                 "admitted": snapshot["admitted"],
                 "backward_edges": int(snapshot["backwardEdges"]),
             }
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise invalid("bad-snapshot", f"The snapshot is damaged: {error!r}") from error
         return self._start(
             registry, on_event, signal, flow=flow, flows=flows, setup=setup, restored=True, **state
@@ -146,7 +157,7 @@ class FlowRunner:
         return ValidationResult(not errors_in(issues), list(issues))
 
     def apply_config(
-        self, document: EngineConfig | Mapping[str, Any], *, mode: Literal["merge", "replace"] = "merge"
+        self, document: EngineConfig | Mapping[str, Any], mode: Literal["merge", "replace"] = "merge"
     ) -> None:
         """All or nothing. `replace` drops what earlier documents added. Runs keep their own version."""
         if mode not in ("merge", "replace"):
@@ -198,7 +209,7 @@ class FlowRunner:
         variables: Mapping[str, Any] | None = None,
         queue: str | None = None,
         on_event: Listener | None = None,
-        signal: asyncio.Event | None = None,
+        signal: Signal | None = None,
         setup: RunSetup = _PLAIN,
     ) -> FlowHandle:
         names = frozenset(setup.flows)
@@ -209,7 +220,7 @@ class FlowRunner:
         program = flow.program
         started_at = now_ms() if setup.started_at is None else setup.started_at
         identity = {"id": setup.run_id or f"run_{os.urandom(10).hex()}", "startedAt": started_at}
-        scope = program.first_scope(copy_data(given), copy_data(dict(variables or {})), identity)
+        scope = program.first_scope(_own("input", given), _own("vars", dict(variables or {})), identity)
         return self._start(
             registry,
             on_event,
@@ -224,8 +235,10 @@ class FlowRunner:
         )
 
     def _start(
-        self, registry: Registry, on_event: Listener | None, signal: asyncio.Event | None, **state: Any
+        self, registry: Registry, on_event: Listener | None, signal: Signal | None, **state: Any
     ) -> FlowHandle:
+        if not isinstance(signal, Signal | None):
+            raise TypeError(f"signal is an asyncio.Event or a threading.Event, not {signal!r}.")
         run = Run(
             registry=registry,
             options=self._options,
@@ -242,13 +255,23 @@ class FlowRunner:
         return FlowHandle(run)
 
 
-def _cancel_when_set(run: Run, signal: asyncio.Event) -> None:
+def _own(name: str, value: Any) -> Any:
+    try:
+        return copy_data(value, MAX_DATA_DEPTH)
+    except UnfitData as unfit:
+        raise invalid("bad-input", f"The run's {name} {unfit}.") from None
+
+
+def _cancel_when_set(run: Run, signal: Signal) -> None:
     if signal.is_set():
         run.cancel("aborted")
         return
 
     async def watch() -> None:
-        await signal.wait()
+        if isinstance(signal, asyncio.Event):
+            await signal.wait()
+        while isinstance(signal, threading.Event) and not signal.is_set():
+            await asyncio.sleep(SIGNAL_POLL_SECONDS)
         run.cancel("aborted")
 
     watcher = asyncio.create_task(watch())

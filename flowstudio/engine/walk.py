@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.conditions import Condition
-from flowstudio.engine.data import Scope
+from flowstudio.engine.data import SCALARS, Scope, UnfitData
 from flowstudio.engine.errors import ErrorKind, FlowError, Suspend
 from flowstudio.engine.events import EventType
 from flowstudio.engine.frames import Frame, Position, calls_of, iterations_of, path_of, place_of
@@ -154,10 +154,20 @@ class Walk:
 
     def store(self, output_key: str, value: Any) -> None:
         if output_key:
+            if type(value) not in SCALARS:
+                self.check_growth(("steps", output_key), value, "output_key")
             scope = self.scope
             self.scope = {**scope, "steps": {**scope["steps"], output_key: value}}
         if self.visit is not None:
             self.visit.output = value
+
+    def check_growth(self, name: tuple[str, ...], value: Any, field: str) -> None:
+        """Only what runs repeatedly can nest a value without end."""
+        if self.frame is not None or self.laps:
+            try:
+                self.run.gauges[name].check(value)
+            except UnfitData as unfit:
+                raise FieldError(f"The new value of {'.'.join(name)} {unfit}.", field, "") from None
 
     def skip(self, op: "Op", output_key: str, reason: str) -> None:
         self.store(output_key, None)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from flowstudio.engine.calling import TimedOut, on_thread, within
 from flowstudio.engine.context import BlockContext, StepContext
-from flowstudio.engine.data import copy_data
+from flowstudio.engine.data import MAX_DATA_DEPTH, SCALARS, UnfitData, copy_data
 from flowstudio.engine.declare import Routed, is_built_in
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import BlockError
@@ -25,7 +25,7 @@ from flowstudio.graph.models import ActionNode, StepNode
 # Doubling for thirty tries would otherwise park a run for years.
 MAX_BACKOFF_MS = 60 * 60 * 1000
 
-_PLAIN_RESULTS: frozenset[type] = frozenset({dict, list, str, int, float, bool, type(None)})
+_PLAIN_RESULTS: frozenset[type] = SCALARS | {dict, list}
 
 Ending = tuple[Any, str | None, FlowError | None, int]  # value, outlet, error, tries
 
@@ -133,6 +133,8 @@ class CallOp(Op):
                 error = walk.error(
                     self, "timeout", f"The step took longer than its timeout of {timeout:,} ms."
                 )
+            except UnfitData as unfit:
+                return None, None, walk.error(self, "step", f"The step's result {unfit}."), attempt
             except Exception as raised:
                 error = self._error(walk, raised)
             except asyncio.CancelledError as raised:
@@ -202,7 +204,17 @@ class StepOp(CallOp):
         return handler, copy_data(resolved), copy_data(self.config), StepContext(walk, self, attempt)
 
     def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
-        return copy_data(value), None
+        return copy_data(value, MAX_DATA_DEPTH), None
+
+
+def _own_copy(value: Any) -> Any:
+    """A config that a user's block may change freely. A deep copy would take several times as long."""
+    if isinstance(value, BaseModel):
+        parts = {name: part for name, part in value if type(part) not in SCALARS}
+        return value.model_copy(update={name: _own_copy(part) for name, part in parts.items()})
+    if isinstance(value, list) and value and isinstance(value[0], BaseModel):
+        return [_own_copy(item) for item in value]
+    return copy_data(value)
 
 
 class ActionOp(CallOp):
@@ -225,7 +237,7 @@ class ActionOp(CallOp):
         return request_of(resolved)
 
     def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
-        config = resolved if self.built_in else resolved.model_copy(deep=True)
+        config = resolved if self.built_in else _own_copy(resolved)
         return self.handler, config, BlockContext(walk, self, attempt, parts)
 
     def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
@@ -235,7 +247,9 @@ class ActionOp(CallOp):
                 raise BlockError(f"The block left by the outlet {value.outlet!r}, which it does not declare.")
             outlet, value = value.outlet, value.value
         if not self.built_in:
-            value = value.model_dump(mode="json") if isinstance(value, BaseModel) else copy_data(value)
+            if isinstance(value, BaseModel):
+                value = value.model_dump(mode="json")
+            value = copy_data(value, MAX_DATA_DEPTH)
         return (value if self.pure else walk.run.host.mask(value)), outlet
 
     def describe(self, raised: BaseException) -> str:

@@ -1,5 +1,6 @@
 """The loop node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ _OWN_FIELDS = ("index", "count", "item")
 
 @dataclass(slots=True)
 class LoopState:
-    items: list[Any] | None
+    items: Sequence[Any] | None
     count: int | None
     aliases: dict[str, Any]  # of the enclosing loops
     # Only ever appended to, so earlier states can share it, each knowing how much of it is theirs.
@@ -57,11 +58,11 @@ class LoopOp(BodyOp):
         aliases = {name: value for name, value in outer.items() if name not in _OWN_FIELDS}
         await self._iterate(walk, LoopState(items, count, aliases, []), 0)
 
-    def _measure(self, walk: Walk) -> tuple[list[Any] | None, int]:
+    def _measure(self, walk: Walk) -> tuple[Sequence[Any] | None, int]:
         extent = self.extent(walk.scope)
         if extent is None:
             return None, 0
-        if self.field == "items" and isinstance(extent, list):
+        if self.field == "items" and isinstance(extent, list | tuple):
             return extent, len(extent)
         if self.field == "times" and type(extent) in (int, float) and extent >= 0 and extent == int(extent):
             return None, int(extent)

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any, NamedTuple
 
+from flowstudio.engine.calling import give_up_on
 from flowstudio.engine.data import MISSING, Scope, at_path, with_path
 from flowstudio.engine.errors import Suspend
 from flowstudio.engine.frames import Frame
@@ -110,12 +111,11 @@ class ParallelOp(BodyOp):
                     )
                     walk.announce_checkpoint(self)
         finally:
-            for task, label in tasks.items():
+            for label in tasks.values():
                 branches[label].abort()
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             run.live_branches -= len(branches)
             walk.branches = []
+            await give_up_on(tasks)
         if suspensions:
             raise min(suspensions, key=lambda each: float("inf") if each.wake_at is None else each.wake_at)
         return ended

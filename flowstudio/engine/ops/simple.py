@@ -1,9 +1,9 @@
 """Control nodes without a body."""
 
 from flowstudio.engine.conditions import Condition
-from flowstudio.engine.data import Scope, context_of, with_path
+from flowstudio.engine.data import SCALARS, Scope, context_of, misplaced_in_list, with_path
 from flowstudio.engine.ops.base import Op
-from flowstudio.engine.resolve import Resolver, compile_source
+from flowstudio.engine.resolve import FieldError, Resolver, compile_source
 from flowstudio.engine.unwinds import Finish, Jump
 from flowstudio.engine.walk import Walk
 from flowstudio.graph.fields import Kind
@@ -33,7 +33,7 @@ class AssignOp(Op):
     def __init__(self, node: AssignNode) -> None:
         super().__init__(node)
         self.mappings = [
-            (tuple(mapping.to.strip().split(".")), resolve)
+            (tuple(mapping.to.strip().split(".")), resolve, f"mappings.{index}.to")
             for index, mapping in enumerate(node.config.mappings)
             if mapping.to.strip()
             and (resolve := optional_expression(mapping.from_, f"mappings.{index}.from"))
@@ -41,11 +41,17 @@ class AssignOp(Op):
 
     async def run(self, walk: Walk) -> None:
         scope = walk.scope
-        for path, resolve in self.mappings:
-            scope = {**scope, "vars": with_path(scope["vars"], path, resolve(scope))}
+        for path, resolve, field in self.mappings:
+            value = resolve(scope)
+            if len(path) > 1 and (at := misplaced_in_list(scope["vars"], path)) is not None:
+                message = f"vars.{'.'.join(path[:at])} is a list, which has no place “{path[at]}”."
+                raise FieldError(message, field, "")
+            if type(value) not in SCALARS:
+                walk.check_growth(("vars", *path), value, field)
+            scope = {**scope, "vars": with_path(scope["vars"], path, value)}
         walk.scope = scope
         if walk.visit is not None:
-            walk.visit.output = {path[0]: scope["vars"][path[0]] for path, _ in self.mappings}
+            walk.visit.output = {path[0]: scope["vars"][path[0]] for path, _, _ in self.mappings}
         walk.follow(self.next)
 
 
