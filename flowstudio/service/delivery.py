@@ -26,6 +26,11 @@ def event_from(run: RunStart, event_type: str, payload: Any, key: str = "") -> E
     return Event(type=event_type, payload=payload, key=key, ancestors=ancestors, origin=run.origin or run.id)
 
 
+def failure_of(run: RunStart, error: dict[str, Any]) -> Event:
+    payload = {"run_id": run.id, "flow": run.name, "flow_id": run.flow_id, "error": error}
+    return event_from(run, events.RUN_FAILED, payload, run.name)
+
+
 def deliver(sql: Connection, event: Event, active: list[Deployment]) -> Delivered:
     delivered = Delivered(woken=questions.receive(sql, event.type, event.key, event.payload))
     for deployment in active:

@@ -9,8 +9,7 @@ from flowstudio.engine.handle import FlowHandle
 from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.runner import FlowRunner
 from flowstudio.engine.setup import RunSetup
-from flowstudio.service.delivery import deliver, event_from
-from flowstudio.service.events import RUN_FAILED
+from flowstudio.service.delivery import deliver, failure_of
 from flowstudio.service.host import StoredHost, Surroundings
 from flowstudio.service.replies import reply_without_respond
 from flowstudio.service.stored_run import StoredRun
@@ -22,7 +21,13 @@ from flowstudio.store.journal import ROWS_PER_BASE, StoredJournal
 BASE_BYTES_PER_ROW = 100
 
 # A base leaves these out, since the run's program holds them once for all runs.
-_PROGRAM_KEYS = ("graph", "flows")
+PROGRAM_KEYS = ("graph", "flows")
+
+
+def ending_of(result: FlowResult) -> tuple[dict[str, Any], str]:
+    """What is stored of a run's result, and the line that lists show for it."""
+    stored = {key: value for key, value in result.to_dict().items() if key != "context"}
+    return stored, result.error.message if result.error else str(result.guard or result.reason or "")
 
 
 class Execution:
@@ -67,7 +72,7 @@ class Execution:
 
         if self.run.handle:
             whole = {**self.run.handle.get_snapshot(), "status": "running"}
-            base = {key: value for key, value in whole.items() if key not in _PROGRAM_KEYS}
+            base = {key: value for key, value in whole.items() if key not in PROGRAM_KEYS}
             saved = self._around.db.commit(
                 lambda sql: run_states.save_base(sql, self._start.id, self._owner, base)
             )
@@ -109,15 +114,14 @@ class Execution:
     async def _end(self, result: FlowResult, *, unnoticed: bool) -> None:
         """`unnoticed` unless whoever started the run is still looking at it."""
         start, around = self._start, self._around
-        stored = {key: value for key, value in result.to_dict().items() if key != "context"}
-        message = result.error.message if result.error else str(result.guard or result.reason or "")
+        stored, message = ending_of(result)
         is_news = result.status == "failed" and not start.test
         active = await asyncio.to_thread(around.deployments.current) if is_news else []
 
         def end(sql: sqlite3.Connection) -> None:
             run_states.end(sql, run_states.leased(sql, start.id, self._owner), stored, message)
             if is_news:
-                deliver(sql, event_from(start, RUN_FAILED, self._failure(stored), start.name), active)
+                deliver(sql, failure_of(start, stored["error"]), active)
 
         topics = [
             "runs",
@@ -127,10 +131,6 @@ class Execution:
         await around.db.commit(end, *topics)
         if is_news and unnoticed:
             around.notify(f"{start.name or 'A flow'} failed", message)
-
-    def _failure(self, result: dict[str, Any]) -> dict[str, Any]:
-        start = self._start
-        return {"run_id": start.id, "flow": start.name, "flow_id": start.flow_id, "error": result["error"]}
 
     @property
     def is_busy(self) -> bool:

@@ -60,6 +60,26 @@ class Surroundings:
             sender.set_result(reply)
 
 
+async def sleep_if_short(deadline: float, stopping: asyncio.Event) -> bool:
+    """False if the run should be suspended instead."""
+    while (remaining := deadline - now_ms()) > 0:
+        if remaining > SHORT_WAIT_MS or stopping.is_set():
+            return False
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(remaining / 1000):
+                await stopping.wait()
+    return True
+
+
+def waiting_until(deadline: float) -> str:
+    return f"Waiting until {datetime.fromtimestamp(deadline / 1000):%Y-%m-%d %H:%M:%S}"
+
+
+def waiting_for(question: Question) -> str:
+    what = "approval" if question.kind == "approval" else "the event"
+    return f"Waiting for {what}: {question.title} {question.key}".strip()
+
+
 class StoredHost(Host):
     def __init__(self, around: Surroundings, start: RunStart, owner: str, journal: StoredJournal) -> None:
         super().__init__(start.folder)
@@ -88,14 +108,8 @@ class StoredHost(Host):
         self._around.notify(self.mask(title), self.mask(message))
 
     async def wait_until(self, context: BlockContext, deadline: float) -> None:
-        stopping = self._around.stopping
-        while (remaining := deadline - now_ms()) > 0:
-            if remaining > SHORT_WAIT_MS or stopping.is_set():
-                until = datetime.fromtimestamp(deadline / 1000)
-                self._suspend(context, f"Waiting until {until:%Y-%m-%d %H:%M:%S}", deadline)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(remaining / 1000):
-                    await stopping.wait()
+        if not await sleep_if_short(deadline, self._around.stopping):
+            self._suspend(context, waiting_until(deadline), deadline)
 
     async def ask(self, context: BlockContext, question: Question) -> Answer:
         key, node_id = context.execution_key, context.node_id
@@ -104,8 +118,7 @@ class StoredHost(Host):
         )
         if isinstance(answer, Answer):
             return answer
-        what = "approval" if question.kind == "approval" else "the event"
-        self._suspend(context, f"Waiting for {what}: {question.title} {question.key}".strip(), answer)
+        self._suspend(context, waiting_for(question), answer)
 
     async def emit(self, context: BlockContext, event_type: str, payload: Any, key: str) -> None:
         event, place = event_from(self._start, event_type, self.mask(payload), key), context.place

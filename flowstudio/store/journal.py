@@ -2,20 +2,15 @@
 
 import asyncio
 import itertools
-import json
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
 
-import pydantic_core
-
-from flowstudio.engine.errors import FlowError
 from flowstudio.engine.journal import Entry, Outcome
-from flowstudio.store import run_states, slices
-from flowstudio.store.database import Database, to_json
+from flowstudio.store import run_states
+from flowstudio.store.database import Database
 from flowstudio.store.errors import LeaseLostError, StoreError
+from flowstudio.store.journal_rows import encode_row, read_outcome
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +20,6 @@ _APPEND = (
     " SELECT (SELECT number FROM runs WHERE id = column1 AND owner = column2), column3, column4, column5"
     " FROM (VALUES {rows})"
 )
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 # Replaying this many rows takes a few milliseconds, so a base is not worth writing any sooner.
 ROWS_PER_BASE = 1_000
@@ -61,7 +55,7 @@ class StoredJournal:
     def recall(self, entry: Entry) -> Outcome | Awaitable[None] | None:
         text = self._outcomes.get(entry.place)
         if text is not None:
-            return Outcome(*json.loads(text))
+            return read_outcome(text)
         if entry.kind == "step":
             self.in_flight.add(entry.place)
         return self._once_created(self.created) if self.created else None
@@ -71,10 +65,7 @@ class StoredJournal:
         self.created = None
 
     async def record(self, entry: Entry, outcome: Outcome) -> Outcome:
-        if slices.is_large(outcome.value) or slices.is_large(entry.request):
-            described, text, outcome = await asyncio.to_thread(_encode, entry, outcome, in_slices=True)
-        else:
-            described, text, outcome = _encode(entry, outcome, in_slices=False)
+        described, text, outcome = await encode_row(entry, outcome)
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
         row = (self._run_id, self._owner, entry.place, described, text)
@@ -106,37 +97,3 @@ class StoredJournal:
             except StoreError as again:
                 error = again
         raise error
-
-
-def _encode(entry: Entry, outcome: Outcome, *, in_slices: bool) -> tuple[str, str, Outcome]:
-    """The entry's text, the outcome's, and the outcome as a replay will read it."""
-    named = (entry.kind, entry.node_id, entry.calls, entry.request)
-    described = slices.encode(named, _describe) if in_slices else _describe(named)
-    fields = (
-        outcome.value,
-        outcome.error,
-        outcome.outlet,
-        outcome.tries,
-        outcome.started_at,
-        outcome.duration,
-    )
-    try:
-        if in_slices:
-            text, read = slices.round_trip(fields, to_json)
-            return described, text, Outcome(*read)
-        text = to_json(fields)
-    except (TypeError, ValueError, RecursionError) as error:
-        # Were this to abandon the run, every attempt to continue would repeat the node's effect.
-        failure = FlowError(kind="step", message=f"The result is not JSON: {error}", node_id=entry.node_id)
-        failed = replace(outcome, value=None, outlet=None, error=failure.to_dict())
-        return _encode(entry, failed, in_slices=in_slices)
-    is_unchanged = outcome.error is None and type(outcome.value) in _SCALARS
-    return described, text, outcome if is_unchanged else Outcome(*json.loads(text))
-
-
-def _describe(value: Any) -> str:
-    try:
-        # Several times faster than `json`. Unlike an outcome, a request is not read back into the run.
-        return pydantic_core.to_json(value).decode()
-    except ValueError:  # half of a surrogate pair, or nesting deeper than it allows
-        return json.dumps(value, default=repr)

@@ -3,7 +3,6 @@
 import builtins
 import json
 import random
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -13,6 +12,7 @@ from flowstudio.engine.host import now_ms
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.store.database import Database
 from flowstudio.store.errors import NotFoundError
+from flowstudio.store.journal_rows import read_entry, read_outcome
 from flowstudio.store.programs import Program, read_program
 
 Status = Literal[
@@ -157,7 +157,8 @@ class RunStore:
         """The run's journal, in the order in which it was written."""
         query = f"SELECT place, entry, outcome FROM journal WHERE {_OF_RUN} ORDER BY number"
         return [
-            (_entry(row), Outcome(*json.loads(row["outcome"]))) for row in self._db.rows(query, (run_id,))
+            (read_entry(row["place"], row["entry"]), read_outcome(row["outcome"]))
+            for row in self._db.rows(query, (run_id,))
         ]
 
     def outcomes(self, run_id: str) -> dict[str, str]:
@@ -176,11 +177,6 @@ def _each(status: str | Sequence[str] | None) -> Sequence[str | None]:
 
 def _no_such_run(key: str | int) -> NotFoundError:
     return NotFoundError(f"There is no run {key}.")
-
-
-def _entry(row: sqlite3.Row) -> Entry:
-    kind, node_id, calls, request = json.loads(row["entry"])
-    return Entry(kind, row["place"], node_id, tuple(calls), request)
 
 
 def _filter(

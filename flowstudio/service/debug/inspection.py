@@ -64,6 +64,7 @@ class Inspection:
         return self.stepper.hold(visit)
 
     def leave(self, visit: Visit) -> None:
+        self.timeline.paused_for = self.stepper.paused_for
         self.timeline.leave(visit)
         target = self._target
         reached = target and not visit.interrupted and target.is_at(full_id(visit), visit.place)

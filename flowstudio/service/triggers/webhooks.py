@@ -33,7 +33,7 @@ MAX_BACKLOG = 1_000
 # Senders give up at about this time and send again, so they are told 202 while the run goes on.
 REPLY_SECONDS = 25
 
-_TRY_LATER = {"Retry-After": "10"}
+TRY_LATER = {"Retry-After": "10"}
 
 Accept = Callable[[dict[str, Any], str], Awaitable[Reply]]
 
@@ -48,10 +48,17 @@ def path_of(source: WebhookSource, *, test: bool = False) -> str:
     return f"/{'test' if test else 'hooks'}/{source.route}"
 
 
-def url_of(db: Database, source: WebhookSource, *, test: bool = False) -> str:
+def listening_address(db: Database) -> tuple[str, int] | None:
+    """Where a living process on this data folder receives webhooks."""
     listening = db.setting("webhook_listener")
-    is_current = listening and db.presence.is_alive(listening["owner"])
-    host, port = listening["address"] if is_current else configured_address(db)
+    if not (listening and db.presence.is_alive(listening["owner"])):
+        return None
+    host, port = listening["address"]
+    return host, port
+
+
+def url_of(db: Database, source: WebhookSource, *, test: bool = False) -> str:
+    host, port = listening_address(db) or configured_address(db)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://{f'[{host}]' if ':' in host else host}:{port}{path_of(source, test=test)}"
 
@@ -169,7 +176,7 @@ class Webhooks:
                 token = connection.secret if connection.kind == "webhook" else ""
                 endpoints[source.method] = Endpoint(token=token, accept=accept)
         except (StoreError, BlockError):
-            raise Refused(503, "This webhook is not ready.", _TRY_LATER) from None
+            raise Refused(503, "This webhook is not ready.", TRY_LATER) from None
         return endpoints
 
     async def _accept(
@@ -182,7 +189,7 @@ class Webhooks:
 
         def add(sql: Connection) -> bool:
             if run_states.backlog(sql, deployment.flow.id) >= MAX_BACKLOG:
-                raise Refused(429, "Too many requests are waiting for this flow.", _TRY_LATER)
+                raise Refused(429, "Too many requests are waiting for this flow.", TRY_LATER)
             return run_states.add(sql, start)
 
         senders = self._around.senders
@@ -207,4 +214,4 @@ class Webhooks:
         try:
             return await self._db.commit(work, *topics)
         except StoreError:
-            raise Refused(503, "The request could not be stored.", _TRY_LATER) from None
+            raise Refused(503, "The request could not be stored.", TRY_LATER) from None
