@@ -27,6 +27,8 @@ COMMANDS = {
     "connections": "connections:connections",
     "resume": "running:resume",
     "serve": "running:serve",
+    "worker": "cluster:worker",
+    "deploy": "cluster:deploy",
     "prune": "runs:prune",
     "backup": "library:backup",
     "restore": "library:restore",

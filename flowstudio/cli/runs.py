@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+from collections.abc import Callable, Coroutine
 from dataclasses import asdict
-from typing import get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
 
 import click
 
+from flowstudio.cli.cluster import connected, database_option, say_if_no_workers
 from flowstudio.cli.common import EXIT_FAILED, Failure, print_json, say
 from flowstudio.cli.running import attend
 from flowstudio.cli.session import (
@@ -21,7 +23,31 @@ from flowstudio.service.service import Service
 from flowstudio.store import retention
 from flowstudio.store.runs import RunRow, Status
 
+if TYPE_CHECKING:
+    from flowstudio.cluster.cluster import Cluster
+
+Site: TypeAlias = "Service | Cluster"
+T = TypeVar("T")
+
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+
+
+def _with_site(database: str | None, work: Callable[[Site], Coroutine[Any, Any, T]]) -> T:
+    if database is None:
+        return with_service(work)
+    with connected(database) as cluster:
+        return asyncio.run(work(cluster))
+
+
+def _say_if_nothing_runs(site: Site) -> None:
+    if isinstance(site, Service):
+        say_if_nothing_serves(site)
+    else:
+        say_if_no_workers(site)
+
+
+def _flow_id(site: Site, name: str) -> str:
+    return site.flows.get(name).id if isinstance(site, Service) else site.flow_id(name)
 
 
 @click.command()
@@ -34,6 +60,7 @@ _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 @click.option("--cancel", is_flag=True, help="Cancel RUN.")
 @click.option("--again", is_flag=True, help="Run RUN's graph again, on the same input.")
 @click.option("--json", "as_json", is_flag=True)
+@database_option(required=False)
 def runs(
     run_id: str | None,
     flow: str | None,
@@ -44,35 +71,41 @@ def runs(
     cancel: bool,
     again: bool,
     as_json: bool,
+    database: str | None,
 ) -> None:
     """Lists runs, newest first, or shows, cancels or repeats one."""
     if cancel + again > bool(run_id):
         raise click.UsageError("Name one run, and give either --cancel or --again.")
 
-    async def work(service: Service) -> int:
-        await service.start(own_triggers=False)  # which marks the runs of dead processes as interrupted
+    async def work(site: Site) -> int:
+        if isinstance(site, Service):
+            await site.start(own_triggers=False)  # which marks the runs of dead processes as interrupted
         if run_id is None:
-            rows = service.runs.list(
-                flow_id=service.flows.get(flow).id if flow else None,
+            rows = site.runs.list(
+                flow_id=_flow_id(site, flow) if flow else None,
                 status=statuses,
                 text=search,
-                before=service.runs.get(before).number if before else None,
+                before=site.runs.get(before).number if before else None,
                 limit=limit,
             )
             _list(rows, as_json)
             return 0
-        row = service.runs.get(run_id)
+        row = site.runs.get(run_id)
+        if again and isinstance(site, Service):
+            return await attend(site, await site.run_again(row.id), as_json=as_json)
         if again:
-            return await attend(service, await service.run_again(row.id), as_json=as_json)
-        if not cancel:
-            _show(service, row, as_json)
-        elif await service.cancel(row.id):
+            number = await site.run_again(row.id)
+            print_json({"number": number}) if as_json else say(f"Queued as run {number}.")
+            _say_if_nothing_runs(site)
+        elif not cancel:
+            _show(site, row, as_json)
+        elif await site.cancel(row.id):
             say(f"Cancelled run {row.number}.")
         else:
             raise Failure(f"Run {row.number} has already ended as {row.status}.", EXIT_FAILED)
         return 0
 
-    raise SystemExit(with_service(work))
+    raise SystemExit(_with_site(database, work))
 
 
 def _list(rows: list[RunRow], as_json: bool) -> None:
@@ -98,9 +131,9 @@ def _cause(row: RunRow) -> str:
     return "test" if row.test else row.cause
 
 
-def _show(service: Service, row: RunRow, as_json: bool) -> None:
-    run_input, result = service.runs.start_of(row.id).input, service.runs.result(row.id)
-    entries, lines = service.runs.entries(row.id), service.runs.logs(row.id)
+def _show(site: Site, row: RunRow, as_json: bool) -> None:
+    run_input, result = site.runs.start_of(row.id).input, site.runs.result(row.id)
+    entries, lines = site.runs.entries(row.id), site.runs.logs(row.id)
     if as_json:
         journal = [{**asdict(entry), **asdict(outcome)} for entry, outcome in entries]
         logs = [line._asdict() for line in lines]
@@ -155,19 +188,20 @@ def prune(days: float | None, count: int | None, megabytes: float | None) -> Non
 @click.argument("event")
 @click.option("--payload", "--input", "given", metavar="JSON|@FILE", help="The input of the runs it starts.")
 @click.option("--key", default="", help="Picks the runs that wait for this key.")
-def emit(event: str, given: str | None, key: str) -> None:
+@database_option(required=False)
+def emit(event: str, given: str | None, key: str, database: str | None) -> None:
     """Starts the flows that listen for EVENT, and wakes runs that wait for it."""
     payload = read_json_option(given, "--payload")
 
-    async def work(service: Service) -> None:
-        delivered = await service.emit(event, payload, key)
+    async def work(site: Site) -> None:
+        delivered = await site.emit(event, payload, key)
         if delivered.started or delivered.woken:
             say(f"Started {counted(len(delivered.started), 'run')} and woke {delivered.woken}.")
-            say_if_nothing_serves(service)
+            _say_if_nothing_runs(site)
         else:
             say(f"No active flow or waiting run listens for {event}.")
 
-    with_service(work)
+    _with_site(database, work)
 
 
 @click.command()
@@ -175,30 +209,31 @@ def emit(event: str, given: str | None, key: str) -> None:
 @click.option("--reject", is_flag=True, help="Reject it instead.")
 @click.option("--comment", default="", help="Passed on to the flow.")
 @click.option("--json", "as_json", is_flag=True, help="List as JSON.")
-def approve(approval: str | None, reject: bool, comment: str, as_json: bool) -> None:
+@database_option(required=False)
+def approve(approval: str | None, reject: bool, comment: str, as_json: bool, database: str | None) -> None:
     """Lists pending approvals, or answers one, named by its id or its run's."""
     if approval is None and (reject or comment):
         raise click.UsageError("Name the approval to answer.")
 
-    async def work(service: Service) -> None:
+    async def work(site: Site) -> None:
         if approval is None:
-            _list_approvals(service, as_json)
-        elif await service.answer(_approval_id(service, approval), not reject, comment):
+            _list_approvals(site, as_json)
+        elif await site.answer(_approval_id(site, approval), not reject, comment):
             say("Rejected." if reject else "Approved.")
-            say_if_nothing_serves(service)
+            _say_if_nothing_runs(site)
         else:
             raise Failure(
                 "It has been answered already, or is no longer asked. Nothing changed.", EXIT_FAILED
             )
 
-    with_service(work)
+    _with_site(database, work)
 
 
-def _approval_id(service: Service, key: str) -> str:
-    run = service.runs.find(key)
+def _approval_id(site: Site, key: str) -> str:
+    run = site.runs.find(key)
     if run is None:
         return key
-    pending = [each.id for each in service.approvals() if each.run_id == run.id]
+    pending = [each.id for each in site.approvals() if each.run_id == run.id]
     if not pending:
         raise Failure(f"Run {run.number} waits for no approval. Nothing changed.", EXIT_FAILED)
     if len(pending) > 1:
@@ -206,8 +241,8 @@ def _approval_id(service: Service, key: str) -> str:
     return pending[0]
 
 
-def _list_approvals(service: Service, as_json: bool) -> None:
-    pending = service.approvals()
+def _list_approvals(site: Site, as_json: bool) -> None:
+    pending = site.approvals()
     if as_json:
         print_json([asdict(each) for each in pending])
     elif pending:

@@ -1,0 +1,8 @@
+"""The service on several machines: DBOS queues, recovers and times runs, and PostgreSQL stores them."""
+
+from importlib.util import find_spec
+
+from flowstudio.store.errors import StoreError
+
+if find_spec("dbos") is None:
+    raise StoreError('A cluster needs an extra that is not installed: pip install "flowstudio[cluster]"')

@@ -11,6 +11,7 @@ FEATURES: list[str] = [
     "flowstudio.ui.debug.feature",
     "flowstudio.ui.runs.feature",
     "flowstudio.ui.connections.feature",
+    "flowstudio.ui.cluster.feature",
     "flowstudio.ui.plugins",
 ]
 
