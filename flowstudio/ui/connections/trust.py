@@ -29,13 +29,17 @@ def confirm_workspace(window: "MainWindow", workspace: Workspace, proceed: Callb
         window.toast(f"A flow that this one calls could not be read. {error}", tone="error")
         return
     rows = _untrusted(flows, [name for name in called if name not in siblings])
-    graphs = [called[name] for name in rows]
-    if not workspace.trusted:
-        graphs += [root, *(graph for name, graph in called.items() if name not in rows)]
+    tabs = [workspace, *(workspace.siblings[name] for name in called if name in siblings)]
+    tabs = [tab for tab in dict.fromkeys(tabs) if not tab.trusted]
+    # A stranger's flow may also do harm by calling one's own.
+    graphs = [*called.values()] if rows or tabs else []
+    if workspace in tabs:
+        graphs.insert(0, root)
 
     def accept() -> None:
-        workspace.trusted = True
-        _remember(window, [workspace.flow_id, *(row.id for row in rows.values())], proceed)
+        for tab in tabs:
+            tab.trusted = True
+        _remember(window, [*(tab.flow_id for tab in tabs), *(row.id for row in rows.values())], proceed)
 
     _confirm(window, workspace.name, graphs, proceed, accept)
 

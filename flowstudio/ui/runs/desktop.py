@@ -59,12 +59,12 @@ class Desktop(QObject):
 
     def _show(self, title: str, message: str, page: str) -> None:
         title, message, self._page = title[:_LONGEST_MESSAGE], message[:_LONGEST_MESSAGE], page
-        if has_tray() and QSystemTrayIcon.supportsMessages():
-            self._enter_tray().showMessage(title, message, self._window.windowIcon())
-        elif sender := shutil.which("notify-send"):
+        if sender := shutil.which("notify-send"):
             # It reads the message as markup, and backslashes as escapes.
             body = html.escape(message, quote=False).replace("\\", "\\\\")
             QProcess.startDetached(sender, ["--app-name=Flow Studio", "--", title, body])
+        elif has_tray() and QSystemTrayIcon.supportsMessages():
+            self._enter_tray().showMessage(title, message, self._window.windowIcon())
         # A desktop may hide or drop notifications without saying so.
         action = (f"Show {page}", lambda: self._window.sidebar.show_page(page))
         self._window.toast(": ".join(filter(None, (title, message))), action)

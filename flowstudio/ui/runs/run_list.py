@@ -70,7 +70,7 @@ def run_row(run: RunRow) -> Row:
     day, _, time = when(run.started_at).rpartition(" ")
     return Row(
         run.id,
-        f"#{run.number} {run.name}",
+        f"{run.name} #{run.number}".strip(),
         f"{cause} · {outcome}",
         *_LOOKS[run.status],
         tag=time if day == "today" else day,
@@ -92,7 +92,7 @@ class RunList(QWidget):
         self.flow, self.status = Dropdown(self), Dropdown(self)
         self.flow.setAccessibleName("Flow")
         self.status.setAccessibleName("Status")
-        self.status.offer([("Any status", None), *((status.capitalize(), status) for status in _LOOKS)])
+        self.status.offer([("All runs", None), *((status.capitalize(), status) for status in _LOOKS)])
         self._offer_flows()
         self.list = RowList("Runs")
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)

@@ -3,12 +3,14 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph import edits
 from flowstudio.graph.models import FlowGraph, TriggerNode
 from flowstudio.graph.sources import WebhookSource, source_problem
 from flowstudio.service.connections import Listed, new_token
+from flowstudio.service.triggers.webhooks import listening_address
 from flowstudio.store.errors import StoreError
 from flowstudio.ui.connections.copying import CopyField, copy_text, show_new_token
 from flowstudio.ui.connections.naming import free_name
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 _LISTEN = "Listen for a test event"
+_PATIENCE_MS = 2000
 
 
 def curl_example(source: WebhookSource, url: str, token: str = "YOUR_TOKEN") -> str:
@@ -38,6 +41,8 @@ class WebhookPanel(QWidget):
         super().__init__()
         self._window, self._workspace, self._source, self._index = window, workspace, source, index
         self._listening: asyncio.Task[None] | None = None
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self._refresh)
         self._create = text_button("Create a token", self._create_token)
         self._caption = plain_label("", "field")
         self.url = CopyField(window, "Webhook URL")
@@ -67,7 +72,14 @@ class WebhookPanel(QWidget):
         self.listen.setText("Stop listening" if listening else _LISTEN)
         self._caption.setText("Test URL" if listening else "URL")
         self.url.set_text(service.webhook_url(source, test=listening))
-        if listening:
+        self._create.setEnabled(not self._patience.isActive())
+        if listening and listening_address(service.db) is None:
+            if self._patience.isActive():
+                set_note(self.note, "Starting to listen…", "hint")
+            else:
+                text = "This port cannot be opened, perhaps because another program uses it."
+                set_note(self.note, f"{text} FLOWSTUDIO_WEBHOOK_PORT chooses another.", "error")
+        elif listening:
             set_note(
                 self.note, f"Listening. Send one {source.method} request here, with the token.", "preview"
             )
@@ -98,7 +110,8 @@ class WebhookPanel(QWidget):
             example = curl_example(source, window.service.webhook_url(source), token) if source.route else ""
             show_new_token(window, token, connections.storage_note(made), example)
 
-        self._create.setEnabled(False)
+        self._patience.start()
+        self._refresh()
         window.library.write(
             lambda _: connections.save(free_name(connections, name), "webhook", {}, token), done
         )
@@ -110,6 +123,7 @@ class WebhookPanel(QWidget):
         else:
             task = self._listening = spawn(self._wait_for_sample())
             self.destroyed.connect(lambda: task.cancel())
+            self._patience.start()
         self._refresh()
 
     async def _wait_for_sample(self) -> None:

@@ -2,6 +2,7 @@ import asyncio
 import http.client
 import json
 import shlex
+import socket
 from urllib.parse import urlsplit
 
 import pytest
@@ -115,6 +116,14 @@ def test_listening_makes_a_real_request_the_test_input(qtbot, window, service, f
     assert token not in sample
     assert panel.listen.text() == "Listen for a test event"
     assert service.runs.count() == 0
+
+
+def test_listening_on_a_port_that_is_taken_says_so(qtbot, hook, monkeypatch):
+    panel, _ = hook
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        monkeypatch.setenv("FLOWSTUDIO_WEBHOOK_PORT", str(other.getsockname()[1]))
+        press(panel, "Listen for a test event")
+        qtbot.waitUntil(lambda: "cannot be opened" in panel.note.text())
 
 
 @pytest.mark.parametrize("how", ["button", "edit", "close"])
