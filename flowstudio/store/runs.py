@@ -141,6 +141,15 @@ class RunStore:
             ancestors=tuple(start["ancestors"]),
         )
 
+    def reusers_of(self, run_id: str) -> builtins.list[str]:
+        """The later runs that were started to reuse this one's results, oldest first."""
+        query = (
+            "SELECT runs.id FROM runs JOIN run_starts ON run = number, json_each(start, '$.options.reuses')"
+            " WHERE number > (SELECT number FROM runs WHERE id = :id) AND cause = 'manual' AND value = :id"
+            " ORDER BY number"
+        )
+        return [found for (found,) in self._db.rows(query, {"id": run_id})]
+
     def result(self, run_id: str) -> dict[str, Any] | None:
         """The FlowResult of a run that has ended, as JSON and without its context."""
         return self._json(f"SELECT result FROM run_results WHERE {_OF_RUN}", run_id)
