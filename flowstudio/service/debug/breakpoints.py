@@ -1,6 +1,7 @@
 """Holds a live run before a node, until the author steps or continues."""
 
 import asyncio
+import time
 from collections.abc import Callable, Mapping
 
 from flowstudio.engine.visits import Visit
@@ -14,6 +15,8 @@ class Stepper:
         self.breakpoints = breakpoints
         self.on_change: Callable[[], object] = lambda: None
         self.problem = ""  # why a breakpoint's condition could not be evaluated
+        self.paused_for = 0.0  # milliseconds, in all
+        self._since = 0.0
         self._stopping = False
         self._held: list[tuple[Visit, asyncio.Future[None]]] = []
         self._previous = ""
@@ -39,6 +42,9 @@ class Stepper:
     def _release(self, count: int) -> None:
         waiting = [held for held in self._held if not held[1].done()]
         self._held = waiting[count:]
+        if waiting:
+            self.paused_for += (time.monotonic() - self._since) * 1000
+            self._since = time.monotonic()
         self.problem = ""
         for _, go in waiting[:count]:
             go.set_result(None)
@@ -48,6 +54,8 @@ class Stepper:
         if not self._stopping and not (self.breakpoints and self._breaks_at(visit)):
             return None
         self._stopping = True
+        if not self._held:
+            self._since = time.monotonic()
         go = asyncio.get_running_loop().create_future()
         self._held.append((visit, go))
         self.on_change()

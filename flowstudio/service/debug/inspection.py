@@ -205,6 +205,10 @@ async def plan_continuation(
 ) -> tuple[Inspection, Preview]:
     """Runs nothing. `launch(confirm=…)` the inspection to go ahead. Raises FlowValidationError."""
     start = continuation_of(earlier, gather(graph, service.flows, given=flows), reruns)
+    # What an earlier try at continuing has done must not be done a second time either.
+    reuses = start.options["reuses"]
+    tries = await asyncio.to_thread(service.runs.reusers_of, reuses[0])
+    start.options["reuses"] = list(dict.fromkeys([*reuses, *tries]))
     if pins is not None and start.test:
         start.options["pins"] = service.connections.mask(dict(pins))
     successes = await asyncio.to_thread(Successes.of_runs, service.runs, start.options["reuses"])

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import isawaitable
 from typing import Any, Literal
 
@@ -144,6 +144,7 @@ class Reuse:
                     f"The earlier node “{self._directory.title(node_id)}” has no result for this input. "
                     "Pin it, or use Run to here."
                 )
+            found = replace(found, tries=0)  # it stands in, like a pin: this request was never made
         if found is None and self._asks and (repeat := successes.repeat(entry)):
             await self._ask(entry, repeat)
         return found

@@ -80,6 +80,7 @@ class Timeline:
 
     def __init__(self, started_at: float = 0) -> None:
         self.started_at = self.reaches = started_at  # the second is when its last visit so far ended
+        self.paused_for = 0.0  # time spent at breakpoints, which the moments' times leave out
         self.replayed = False  # then only recalled visits know when they really happened
         self.on_change: Callable[[], object] = lambda: None  # at every visit, so it must be cheap
         self.first = 0  # the oldest position still known
@@ -120,7 +121,7 @@ class Timeline:
             moment.resumed, moment.state = moment.state == "interrupted", "running"
             return
         position = self._positions[visit.place] = len(self)
-        started_at = self.reaches if self.replayed else visit.started_at
+        started_at = self.reaches if self.replayed else visit.started_at - self.paused_for
         self._moments.append(Moment(node_id, visit.place, visit.returning, started_at))
         self._track(node_id, position, arrives=not visit.returning)
         if "::" in node_id or "::" in self._left_last:
@@ -167,10 +168,10 @@ class Timeline:
         elif self.replayed and not visit.recalled:
             moment.duration = moment.duration or max(visit.duration, self.reaches - moment.started_at)
             return
-        elif moment.resumed:
-            moment.duration = visit.started_at + visit.duration - moment.started_at
-        else:
+        elif self.replayed:
             moment.started_at, moment.duration = visit.started_at, visit.duration
+        elif not (visit.recalled and moment.duration and not moment.resumed):  # or it was timed before a wait
+            moment.duration = max(0, visit.started_at + visit.duration - self.paused_for - moment.started_at)
         self.reaches = max(self.reaches, moment.started_at + moment.duration)
 
     def _track(self, node_id: str, position: int, *, arrives: bool) -> None:

@@ -35,7 +35,7 @@ class Bench(QObject):
         self.window = window
         self.workspace = workspace
         self.run: ShownRun | None = None
-        self.recent_runs: list[str] = []  # whose results partial runs reuse, oldest first
+        self.recent_runs: list[str] = []  # the last whole run and the partial ones since, which reuse them
         self.verdicts: dict[str, Verdict] = {}  # by the test's name
         self.tested: FlowGraph | None = None  # the graph that they are about
         self._db = window.service.db
@@ -103,7 +103,8 @@ class Bench(QObject):
             self.run.changed.connect(self._show_run)
             self.run.stopped.connect(self._follow_stop)
             self.run.sought.connect(self._follow_seek)
-            self.recent_runs = [*self.recent_runs[1 - REUSED_RUNS :], inspection.start.id]
+            earlier = [*self.recent_runs[:1], *self.recent_runs[1:][-REUSED_RUNS:]] if target else []
+            self.recent_runs = [*earlier, inspection.start.id]
         self._show_flags()
         self._show_run()
 

@@ -48,7 +48,7 @@ class DebugCommands(QObject):
         add("goToError", "Go to the error", later("error_view", "go_to_failure"), "circle-alert", "F4")
         add("clearRun", "Clear the run", lambda bench: bench.show(None), "x")
         section()
-        add("togglePin", "Pin output", later("flag_editing", "toggle_pin"), "pin", "Ctrl+Alt+P")
+        add("togglePin", "Pin output", later("flag_editing", "toggle_pin"), "pin")
         add("editPin", "Edit and pin output…", later("flag_editing", "edit_pin"), "pencil")
         add("clearPins", "Unpin all", later("flag_editing", "unpin_all"))
         section()
@@ -143,7 +143,7 @@ def _possible(bench: Bench) -> dict[str, object]:
         "clearPins": bench.pins.values,
         "fixAndContinue": is_local
         and run
-        and (status in ("failed", "cancelled") or (status == "interrupted" and run.start.test)),
+        and (status in ("failed", "cancelled", "reached") or (status == "interrupted" and run.start.test)),
         "restoreRunGraph": run and not editable,
         "saveAsTest": is_local and status in ("completed", "failed", "rejected"),
     }

@@ -1,15 +1,16 @@
 """The data of the shown step, and the log and output of the whole run."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QStackedWidget, QTabBar, QWidget
 
 from flowstudio.engine.visits import Visit
 from flowstudio.service.debug.locating import causes
 from flowstudio.ui.data.values import Path, changed_paths
-from flowstudio.ui.data.view import DataView
+from flowstudio.ui.data.view import MAX_CHANGED, DataView
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.error_view import ErrorView
 from flowstudio.ui.debug.flag_editing import can_pin, edit_pin, toggle_pin
@@ -45,7 +46,7 @@ class Details(QWidget):
         self._error: object = None
         self._dismissed: object = None  # the error from which the author turned to another tab
         self._shown: tuple[object, ...] = ()
-        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
+        self.tabs = QTabBar(expanding=False)
         self.tabs.setAccessibleName("What to show of the run")
         for name in TABS:
             self.tabs.addTab(name)
@@ -134,7 +135,10 @@ class Details(QWidget):
         self.tabs.setCurrentIndex(TABS.index(ERROR if shows_error else self._wanted))
         self.tabs.blockSignals(False)
         tab, of_step = self.tab, self.tab not in (LOG, RESULT)
-        self.title.setText(_caption(run, position) if of_step and position is not None else "")
+        caption = _caption(run, position) if of_step and position is not None else ""
+        # Cut short, it would look like one more tab, and the list of steps says the same.
+        fits = self.title.fontMetrics().horizontalAdvance(caption) + 6 * SPACE < self.title.width()
+        self.title.setText(caption if fits else "")
         self._show_pin(run, tab == OUTPUT)
         self.watch.setVisible(tab == CONTEXT)
         if error is not None and tab == ERROR:
@@ -212,11 +216,15 @@ class Details(QWidget):
 
     def _show(self, value: Any, path: Path = (), changed: Iterable[Path] = ()) -> None:
         assert self._run
+        self._pages.setCurrentWidget(self.data)
         shown = (value, self._run.visit, self.tab)
         if list(map(id, shown)) != list(map(id, self._shown)):
             self._shown = shown
+            changed = list(islice(changed, MAX_CHANGED))
             self.data.show_value(value, path, changed)
-        self._pages.setCurrentWidget(self.data)
+            if changed and self.data.isVisible() and (row := self.data.tree.reveal(changed[0])):
+                self.data.tree.clearSelection()
+                self.data.tree.scrollToItem(row, QAbstractItemView.ScrollHint.PositionAtCenter)
 
     def _say(self, title: str, hint: str) -> None:
         self.empty.set_text(title, hint)

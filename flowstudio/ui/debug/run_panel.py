@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QStackedLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from flowstudio.store.questions import Approval
 from flowstudio.ui.debug.details import Details
@@ -29,15 +29,9 @@ from flowstudio.ui.widgets import (
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
 
-_OFFERS = (
-    "pauseRun",
-    "stepRun",
-    "continueRun",
-    "goToError",
-    "fixAndContinue",
-    "restoreRunGraph",
-    "saveAsTest",
-)
+_STEERING = ("pauseRun", "stepRun", "continueRun")
+_OFFERS = (*_STEERING, "goToError", "restoreRunGraph", "saveAsTest", "fixAndContinue")
+_ROLES = {"goToError": "", "pauseRun": ""}
 
 
 class RunPanel(Page):
@@ -78,8 +72,10 @@ class RunPanel(Page):
         self.detail.setText(detail)
         self.detail.setToolTip(plain_tooltip(detail[:1000]))
         self._live.setVisible(not run.start.test)
-        for button in self._offers:
-            button.setVisible(button.defaultAction().isEnabled())
+        for name, button in self._offers.items():
+            # These stay in place, so that one can keep clicking Step.
+            steers = name in _STEERING and run.is_controlled and run.status != "waiting"
+            button.setVisible(steers or (name not in _STEERING and commands[name].isEnabled()))
         self._show_approval(run)
         timeline, position = run.timeline, run.position
         self.scrubber.show_values(range(timeline.first, len(timeline)), position, timeline.failures)
@@ -95,14 +91,16 @@ class RunPanel(Page):
         self.status, self.detail = plain_label("", "strong"), filler()
         self.status.setObjectName("runStatus")
         self._live = plain_label("Live run", "badge")
-        self._offers: list[QToolButton] = [action_button(commands[name], "secondary") for name in _OFFERS]
+        self._offers = {
+            name: action_button(commands[name], _ROLES.get(name, "secondary")) for name in _OFFERS
+        }
         self._answers = [
             text_button("Reject", lambda: spawn(self._answer(False))),
             text_button("Approve", lambda: spawn(self._answer(True)), "primary"),
         ]
         head = bar()
         head.setFixedHeight(10 * SPACE)
-        parts = (self._icon, self.status, self._live, self.detail, *self._answers, *self._offers)
+        parts = (self._icon, self.status, self._live, self.detail, *self._answers, *self._offers.values())
         head.setLayout(row(*parts, margins=(3, 0)))
         return head
 
@@ -115,7 +113,7 @@ class RunPanel(Page):
         transport.setFixedHeight(self.details.tabs.sizeHint().height() + 1)
         transport.setLayout(row(row(*buttons, gap=0), self.scrubber, self._count, gap=1, margins=(2, 0)))
         steps = QWidget()
-        steps.setMinimumWidth(75 * SPACE)
+        steps.setMinimumWidth(62 * SPACE)
         steps.setLayout(column(transport, self.waterfall, self.loops, gap=0))
         return steps
 

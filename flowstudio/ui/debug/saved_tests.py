@@ -57,7 +57,7 @@ async def _record(window: "MainWindow", flow_id: str, run_id: str, name: str) ->
         return
     await asyncio.to_thread(lambda: tests.put(flow_id, test.name, test.model_dump()))
     window.bottom.show_page("tests")
-    window.findChild(QAction, "runTests").trigger()  # type: ignore[union-attr]
+    window.findChild(QAction, "runTests").trigger()
     window.toast(f"Saved the test “{test.name}”. It needs no network, and has no effects.", tone="success")
 
 

@@ -59,6 +59,7 @@ class ShownRun(QObject):
         self.rewound = False  # the canvas shows the run as it was at `position`, not as it ended
         self._service = service
         self._status: Status = "running" if inspection.run else "loading"
+        self._position: int | None = None
         self._chosen: int | None = None
         self._fetching: tuple[int, asyncio.Task[None]] | None = None
         self._frame = QTimer(self, singleShot=True, interval=FRAME_MS)
@@ -97,7 +98,10 @@ class ShownRun(QObject):
 
     @property
     def position(self) -> int | None:
-        """None until the run has visited a node."""
+        """As of the last frame, like `visit`. None until the run has visited a node."""
+        return None if self._position is None else max(self._position, self.timeline.first)
+
+    def _find_position(self) -> int | None:
         timeline = self.timeline
         if not len(timeline):
             return None
@@ -264,7 +268,7 @@ class ShownRun(QObject):
     def _refresh(self) -> None:
         self._frame_due = False
         self._frame.stop()
-        position = self.position
+        position = self._position = self._find_position()
         kept = None if position is None else self.timeline.kept_visit(position)
         if kept or position is None:
             self._stop_fetching()

@@ -21,6 +21,7 @@ class Watch(QWidget):
         self.field.setAccessibleName("Watch an expression")
         self.field.addAction(icon("eye", "text_faint"), QLineEdit.ActionPosition.LeadingPosition)
         self.result = ElidedLabel()
+        self.result.hide()
         self.result.setObjectName("watchResult")
         self.result.setFont(mono_font())
         layout = row()
@@ -46,5 +47,6 @@ class Watch(QWidget):
             except TimeoutError:
                 text, role = "Press Enter to work this out.", "muted"
         self.result.setText(text)
+        self.result.setVisible(bool(source))
         self.result.setToolTip(plain_tooltip(text))
         restyle(self.result, "role", role)

@@ -12,7 +12,8 @@ from flowstudio.ui.theme import SPACE, mix, theme, ui_font
 
 ROW = 6 * SPACE
 _INDENT, _DEEPEST = 3 * SPACE, 4
-_LEFT, _RIGHT = (Qt.AlignmentFlag.AlignVCenter | side for side in (Qt.AlignLeft, Qt.AlignRight))  # type: ignore[attr-defined]
+_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 
 
 class Waterfall(QAbstractScrollArea):
@@ -59,7 +60,10 @@ class Waterfall(QAbstractScrollArea):
             return
         top = max(self.verticalScrollBar().value(), run.timeline.first)
         began, ended = run.timeline[run.timeline.first].started_at, run.timeline.reaches
-        span = (began, max(began + 1, now_ms() if run.status == "running" else ended))
+        span = (
+            began,
+            max(began + 1, now_ms() - run.timeline.paused_for if run.status == "running" else ended),
+        )
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for index, position in enumerate(range(top, len(run.timeline))[: self._rows_in_view + 1]):

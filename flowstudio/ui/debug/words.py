@@ -75,7 +75,7 @@ def status_text(run: ShownRun) -> tuple[str, str]:
             where = f"before “{title(full_id(held))}”" + (f", on {items}" if items else "")
             return "Paused", f"{where}. {run.inspection.stepper.problem}".strip()
         case "completed":
-            took = duration_text((run.ended_at or 0) - run.start.started_at)
+            took = duration_text((run.ended_at or 0) - run.start.started_at - run.timeline.paused_for)
             skipped = run.timeline.unconfigured
             notes = [
                 f"{steps} in {took}",

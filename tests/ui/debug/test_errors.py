@@ -35,7 +35,7 @@ def test_an_error_in_a_group_in_a_branch_in_a_loop_is_reached(author):
     author.give({"text": "x"})
     author.start(until="failed")
     assert "“Parse” failed on item 1 of “Rows”" in author.read("Error")
-    press(author.panel, "Go to the error")
+    author.do("goToError")
     assert (flow.document.path, flow.document.selection) == (("group",), {"parse"})
 
 

@@ -84,6 +84,32 @@ def test_a_failed_live_run_is_fixed_in_its_flow_and_continues_live(author, finis
     assert author.look("c").pinned
 
 
+def test_continuing_the_same_run_a_second_time_repeats_nothing(author, finish, effects):
+    flow = author.open(chain(*FAILING))
+    run_id = live_run(author, finish, flow)
+    author.edit("no", disabled=True)
+    for _ in range(2):
+        author.debugger.open_run(run_id)
+        author.wait("failed")
+        author.do("fixAndContinue")
+        author.wait("failed")
+        author.do("fixAndContinue")
+        author.go_on()
+        author.wait("completed")
+    assert values(effects) == [1, 3]
+
+
+def test_a_fix_can_be_tried_on_its_node_and_the_run_then_continued(author, effects):
+    author.open(chain(effect("a", 1), effect("b", "{{ JSON.parse('?') }}"), effect("c", 3)))
+    author.start(until="failed")
+    author.edit("b", value=2)
+    author.start("testNode", on="b", until="reached")
+    author.do("fixAndContinue")
+    author.go_on()
+    author.wait("completed")
+    assert values(effects) == [1, 2, 3]
+
+
 def test_an_effect_is_repeated_only_after_a_yes(author, effects):
     author.open(chain(*FAILING))
     author.start(until="failed")

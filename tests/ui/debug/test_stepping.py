@@ -39,6 +39,17 @@ def test_a_conditional_breakpoint_pauses_then_steps_and_continues(author, effect
     assert values(effects) == [0, 1, 2, 3, 4]
 
 
+def test_time_spent_paused_is_not_charged_to_the_run(qtbot, author):
+    author.open(chain(effect("a")))
+    author.do("toggleBreakpoint", on="a")
+    author.start(until="paused")
+    qtbot.wait(60)
+    author.do("continueRun")
+    author.wait("completed")
+    steps = author.run.timeline
+    assert steps[1].started_at + steps[1].duration <= author.run.ended_at - 50
+
+
 def test_a_busy_run_can_be_paused_rewound_and_stopped(author):
     author.open(summing(10**9))
     author.start(until="running")
