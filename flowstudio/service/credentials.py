@@ -29,6 +29,8 @@ _SECRET_PARAMETER = re.compile(
 _MAYBE_SECRET_PARAMETER = re.compile(r"key|token|auth|appid|sig", re.I)
 _KEY_LENGTH = 12
 _USER_INFO = re.compile(r"(?<=://)([^/?#]*)@")
+# What follows a colon in the server's place is a port, or else a password whose @ is still to be typed.
+_UNFINISHED_PASSWORD = re.compile(r"^([^/]*://[^/?#@:\[{]*:)(?!\d{0,5}\s*([/?#]|$)|\{\{)[^/?#]*")
 # Services whose address is itself the key.
 _SECRET_PATH = re.compile(
     r"https://(?:hooks\.slack\.com/(?:services|triggers|workflows)/([\w/-]+)"
@@ -74,6 +76,20 @@ def has_credentials(graph: FlowGraph) -> bool:
 def without_credentials(graph: FlowGraph) -> FlowGraph:
     """Its requests name connections that do not exist yet, so none runs without its credential by mistake."""
     return find_credentials(graph).graph
+
+
+def without_half_typed(graph: FlowGraph) -> FlowGraph:
+    """For a draft, which is stored between keystrokes, before a password can be told from the rest."""
+
+    def cut(node: FlowNode) -> FlowNode:
+        if (inner := inner_graph(node)) is not None:
+            return with_inner_graph(node, without_half_typed(inner))
+        url = getattr(node.config, "url", None) if node.type in _TYPES else None
+        if isinstance(url, str) and (kept := _UNFINISHED_PASSWORD.sub(r"\1", url)) != url:
+            return node.replace(config=node.config.replace(url=kept))
+        return node
+
+    return with_nodes(graph, [cut(node) for node in graph.nodes])
 
 
 def lift_credentials(graph: FlowGraph, connections: Connections) -> FlowGraph:

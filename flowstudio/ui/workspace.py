@@ -85,7 +85,9 @@ class Workspace(Tab):
         return inspector
 
     def draft(self) -> FlowGraph:
-        return self.document.censored
+        from flowstudio.service.credentials import without_half_typed
+
+        return without_half_typed(self.document.censored)
 
     def activate(self) -> None:
         if not self.is_built:

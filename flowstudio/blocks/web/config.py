@@ -1,6 +1,7 @@
 """The settings of an HTTP request."""
 
 import contextlib
+import re
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -111,4 +112,7 @@ class RequestConfig(ActionConfig):
         """The settings that a curl command stands for, or None if the text is not one."""
         from flowstudio.blocks.web.curl import read_curl
 
-        return read_curl(text)
+        settings = read_curl(text)
+        if settings is None and re.match(r"\W*curl\s", text) and "://" in text:
+            raise ValueError("This curl command could not be read. Is it complete, with every quote closed?")
+        return settings

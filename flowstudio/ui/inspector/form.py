@@ -192,7 +192,7 @@ class ModelForm(QWidget):
             self.root.propose(filled, self.root)
         except ValueError as error:
             self._say_of_paste(str(error))
-            return False
+            return True  # pasted as text, a command would put its credentials into the flow
         self.root.display(self.root.value)
         self._say_of_paste("")
         self.committed()

@@ -4,13 +4,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from flowstudio.graph import edits
 from flowstudio.graph.nesting import node_at
 from flowstudio.graph.reading import dump_graph, graph_text
 from flowstudio.store.errors import StoreError
 from flowstudio.store.vault import Vault
 from tests.service.support import chain, node
 from tests.ui.connections.support import MARKER, fill, leaks
-from tests.ui.driving import choose_file, notices, press, save, toasts, trigger, write_json
+from tests.ui.driving import choose_file, notices, press, save, toasts, trigger, words_in, write_json
 from tests.ui.runs.support import asked, open_flow, shown
 
 BEARER = {"Authorization": f"Bearer {MARKER}"}
@@ -60,6 +61,28 @@ def test_a_draft_stored_in_the_middle_of_typing_holds_no_secret(qtbot, window, h
     qtbot.waitUntil(lambda: bool(window.service.db.rows("SELECT * FROM drafts")))
     assert typing.text() == f"Bearer {MARKER}"
     assert leaks(home) == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        (f"https://ann:{MARKER}", "https://ann:"),
+        (f"https://ann:{MARKER}api.example.com/me", "https://ann:/me"),
+        ("http://localhost:8080/a:b", "http://localhost:8080/a:b"),
+        ("http://[::1]:8080", "http://[::1]:8080"),
+        ("http://localhost:{{ input.port }}/", "http://localhost:{{ input.port }}/"),
+    ],
+)
+def test_a_draft_leaves_out_a_password_whose_at_sign_is_still_to_come(flow, typed, kept):
+    flow.document.edit("Type", lambda graph: edits.set_config(graph, "get", {"url": typed}))
+    assert node_at(flow.draft(), "get").config.url == kept
+
+
+def test_a_curl_command_that_is_cut_short_is_not_pasted_as_text(qtbot, flow, api):
+    QApplication.clipboard().setText(f"curl https://api.example.com -H 'Authorization: Bearer {MARKER}")
+    qtbot.keyClick(fill(qtbot, flow.inspector, "url", ""), Qt.Key_V, Qt.ControlModifier)
+    assert node_at(flow.document.root, "get").config.url == api.url
+    assert "could not be read" in words_in(flow.inspector)
 
 
 @pytest.mark.parametrize("way", ["save", "export", "copy", "testRun", "publish"])
