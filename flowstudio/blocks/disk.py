@@ -101,6 +101,12 @@ def _add_name(existing: Path, target: Path) -> None:
         existing.rename(target)
 
 
+def _respect_read_only(target: Path) -> None:
+    """Unix lets a rename replace a file that may not be written."""
+    if target.exists() and not os.access(target, os.W_OK):
+        raise BlockError(f"{target} is read-only, and was left as it is.", field="path")
+
+
 def put_file(
     context: BlockContext,
     target: Path,
@@ -114,6 +120,7 @@ def put_file(
     with _staging(context, target) as staged:
         if os.path.lexists(target) and not replace:
             return target.is_file() and is_same()
+        _respect_read_only(target)
         with staged.open("xb") as file:
             write(file)
             file.flush()
@@ -166,6 +173,7 @@ async def write_file(context: BlockContext, wanted: Path, data: bytes, if_exists
         check_stop(context)
         prepare(wanted, "path")
         with explained("write", wanted):
+            _respect_read_only(wanted)
             write_atomically(wanted, data)
         return wanted
 

@@ -1,11 +1,11 @@
 """Blocks that talk to the world around a run: people, other flows, and a webhook's sender."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from flowstudio.blocks.connection_kinds import HEADER_NAME
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import Routed, block
 from flowstudio.engine.host import BlockError, Question, now_ms
@@ -14,8 +14,6 @@ from flowstudio.graph.fields import Data, Duration, Kind, Mark, Text
 from flowstudio.graph.limits import MAX_WAIT_MS
 
 FAMILY = "Signals"
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 EventType = Annotated[Text, Mark.ESSENTIAL, Field(title="Event", examples=["order.paid"])]
 Patience = Annotated[Duration, Field(title="Give up after", description="Empty means 30 days, the longest.")]
@@ -136,7 +134,7 @@ def _event_type(config: EventWaitConfig | EmitConfig) -> str:
 async def respond(config: RespondConfig, context: BlockContext) -> Any:
     """Answers the webhook request that started the run. The flow then goes on."""
     for name, value in config.headers.items():
-        if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
+        if not HEADER_NAME.fullmatch(name) or not value.isprintable():
             raise BlockError(
                 f"The header {name!r} has a character that HTTP does not allow.", field="headers"
             )

@@ -173,9 +173,18 @@ class Connections:
     def keep(self, row: ConnectionRow, secret: str | None) -> Listed:
         """`save` without its checks, for a secret that must be put away although settings are missing."""
         self._refuse_defined(row.id)
+        if namesake := self.namesake(row):
+            raise InvalidConnection(f"There is already a connection named “{namesake.name}”.")
         self._masker.hide(secret or "")
         self._store.save(row, secret)
         return self.find(row.id)
+
+    def namesake(self, row: ConnectionRow) -> Listed | None:
+        """Another that reads the same variable, whose secret would then go to this one's server."""
+        others = (listed for listed in self.list() if listed.id != row.id)
+        return next(
+            (each for each in others if secret_variable(each.name) == secret_variable(row.name)), None
+        )
 
     def delete(self, connection_id: str) -> None:
         self._refuse_defined(connection_id)

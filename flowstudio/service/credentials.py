@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import itertools
 import re
 import secrets
 import uuid
@@ -13,7 +14,6 @@ from flowstudio.blocks.connection_kinds import KINDS, PATH_PLACEHOLDER, origin_o
 from flowstudio.blocks.web.headers import is_secret_header
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode
-from flowstudio.graph.names import unused
 from flowstudio.graph.nesting import inner_graph, own_json, with_inner_graph, with_nodes
 from flowstudio.graph.values import remembered
 from flowstudio.service.access import remap_connections, with_config
@@ -103,8 +103,9 @@ def lift_credentials(graph: FlowGraph, connections: Connections) -> FlowGraph:
 def keep_credentials(credentials: tuple[Credential, ...], connections: Connections) -> None:
     for each in credentials:
         if each.row.id not in connections.ids():
-            name = unused(each.row.name, {listed.name.lower() for listed in connections.list()})
-            connections.keep(replace(each.row, name=name), each.secret)
+            numbered = (replace(each.row, name=f"{each.row.name}_{number}") for number in itertools.count(2))
+            rows = itertools.chain([each.row], numbered)
+            connections.keep(next(row for row in rows if not connections.namesake(row)), each.secret)
 
 
 def _twin_of(credential: Credential, connections: Connections) -> str | None:

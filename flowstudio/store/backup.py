@@ -71,19 +71,28 @@ def restore(backup: Path, folder: Path) -> Path | None:
         _stage(backup, staged)
         presence = Presence(folder / "processes", lambda topics: None)
         kept = _unused(folder, f"before-restore-{datetime.now():%Y%m%d-%H%M%S}") if path.exists() else None
-        if kept and _copy_if_sound(path, kept):
-            _apply(staged, _CARRY_FORWARD, live=kept)
-        elif kept:
-            if presence.others():
-                raise StoreError("The database is damaged. Close Flow Studio, then restore the backup.")
-            for old, new in zip(_files_of(path), _files_of(kept), strict=True):
-                if old.exists():
-                    old.rename(new)
-        with explained(path), closing(connect(staged)) as source, closing(connect(path)) as live:
-            live.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-            source.backup(live, progress=_give_up_if_locked)
-        presence.tell(_EVERYTHING)
+        try:
+            if kept and _copy_if_sound(path, kept, presence.join()):
+                _apply(staged, _CARRY_FORWARD, live=kept)
+            elif kept:
+                if presence.others():
+                    raise StoreError("The database is damaged. Close Flow Studio, then restore the backup.")
+                for old, new in zip(_files_of(path), _files_of(kept), strict=True):
+                    if old.exists():
+                        old.rename(new)
+            _put_in_place(staged, path)
+        finally:
+            presence.leave()
+            presence.tell(_EVERYTHING)
     return kept
+
+
+def _put_in_place(staged: Path, path: Path) -> None:
+    if not path.exists():
+        path.touch(mode=0o600)
+    with explained(path), closing(connect(staged)) as source, closing(connect(path)) as live:
+        live.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        source.backup(live, progress=_give_up_if_locked)
 
 
 def _stage(backup: Path, staged: Path) -> None:
@@ -95,9 +104,11 @@ def _stage(backup: Path, staged: Path) -> None:
         _apply(staged, _RELEASE)
 
 
-def _copy_if_sound(path: Path, target: Path) -> bool:
+def _copy_if_sound(path: Path, target: Path, owner: str) -> bool:
     with explained(path), closing(connect(path)) as live:
         if is_sound := _is_sound(live, path):
+            # Runs stop here, since a step that ended after the copy would be forgotten, and so repeated.
+            live.execute("UPDATE runs SET owner = ? WHERE ended_at IS NULL", (owner,))
             _copy(live, target)
     return is_sound
 

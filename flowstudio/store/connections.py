@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from flowstudio.store.database import Database, to_json
-from flowstudio.store.errors import StoreError
 from flowstudio.store.vault import Place, Vault
 
 
@@ -38,8 +37,6 @@ class ConnectionStore:
 
     def save(self, row: ConnectionRow, secret: str | None) -> None:
         """A secret of None keeps the one that is stored."""
-        if self._db.value("SELECT 1 FROM connections WHERE name = ? AND id != ?", (row.name, row.id)):
-            raise StoreError(f"There is already a connection named “{row.name}”.")
         old = self.get(row.id)
         place = before = old.secret_in if old else ""
         if secret is not None:

@@ -25,12 +25,15 @@ class Vault:
 
         try:
             keyring.set_password(_KEYCHAIN_SERVICE, name, secret)
+            # A keychain that has been switched off takes every secret, and keeps none.
+            if keyring.get_password(_KEYCHAIN_SERVICE, name) == secret:
+                return "keychain"
         except NoKeyringError:
-            self._write(name, secret)
-            return "file"
+            pass
         except Exception as error:  # each backend has errors of its own
             raise StoreError(f"The keychain did not take the secret: {error}") from error
-        return "keychain"
+        self._write(name, secret)
+        return "file"
 
     def get(self, name: str, place: Place) -> str | None:
         if place == "keychain":

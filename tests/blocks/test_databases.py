@@ -52,6 +52,15 @@ async def test_an_id_too_long_for_an_integer_keeps_its_digits(db):
     assert await db.rows("SELECT id FROM t") == [{"id": "9999999999999999999"}]
 
 
+@pytest.mark.parametrize("kind", [int, str])
+async def test_sqlite_refuses_an_id_that_its_column_would_round(run_block, tmp_path, kind):
+    db = Database(run_block, ConnectedHost(tmp_path), path="a.db")
+    await db.insert([{"id": 1}], key=["id"])
+    with pytest.raises(BlockError, match="Row 2 has 9999999999999999991 in “id”"):
+        await db.insert([{"id": 2}, {"id": kind(9999999999999999991)}], key=["id"])
+    assert await db.rows("SELECT id FROM t") == [{"id": 1}]
+
+
 async def test_an_upsert_changes_only_the_fields_given(db):
     await db.insert([{"id": 1, "a": "old", "b": "kept"}], key=["id"])
     await db.insert([{"id": 1, "a": "new"}, {"id": 2, "b": "two"}], key=["id"])

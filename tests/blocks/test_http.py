@@ -54,6 +54,16 @@ async def test_values_in_the_url_and_query_stay_values(call):
     assert seen["body"]["query"] == [["q", "a/b&c=d#e"], ["n", "1"], ["n", "true"]]
 
 
+async def test_a_signed_address_is_sent_as_it_is_spelled_and_a_typed_one_is_escaped(call, site):
+    signed = "/file?Credential=a%2Fb%3Ac&Signature=x%2By%3D%7e"
+    assert (await call(path=signed))["body"]["target"] == signed
+    site.handler = lambda request: (
+        echo(request) if request.query else web.Response(status=302, headers={"Location": signed})
+    )
+    assert (await call())["body"]["target"] == signed
+    assert (await call(path="/?q=50% Zoë"))["body"]["query"] == [["q", "50% Zoë"]]
+
+
 @pytest.mark.parametrize("form", ["form", "multipart"])
 async def test_forms_arrive_field_by_field(call, site, tmp_path, form):
     (tmp_path / "Bär 1.bin").write_bytes(b"\0\xff")

@@ -123,6 +123,8 @@ async def test_other_values_settle_an_ambiguous_one(column, read):
         ("Owner:;Ann\nFrom:;2026\na;b\nx;1\n", [{"a": "x", "b": 1}]),
         ("name\nSmith, John\nDoe, Jane\n", [{"name": "Smith, John"}, {"name": "Doe, Jane"}]),
         ("Report, May\n\na,b\nx,1\n", [{"a": "x", "b": 1}]),
+        ("Report, Jan\na,b\nx,1\n", [{"a": "x", "b": 1}]),
+        ("a, b\nx,y\nz,w\n", [{"a": "x", "b": "y"}, {"a": "z", "b": "w"}]),
         ("Account;123\na;b\nx;1\n", [{"a": "x", "b": 1}]),
         ("Title\n\namount\n1\n", [{"amount": 1}]),
         ("a,b\nx,n/a\ny,1\n", [{"a": "x", "b": "n/a"}, {"a": "y", "b": "1"}]),
@@ -148,6 +150,15 @@ async def test_totals_and_remarks_below_a_table_are_not_rows(read):
     assert table["rows"] == TABLE["rows"]
     assert [line["line"] for line in table["footer"]] == [4, 6]
     assert len((await read("vendor,amount\nShell,5\nAral,6\nTotal,7\n"))["rows"]) == 3
+
+
+async def test_two_lines_that_could_each_be_the_header_are_not_guessed_at(read):
+    text = "Report,Jan\nname,amount\nx,1\ny,2\n"
+    with pytest.raises(BlockError, match="Line 1 and line 2 both look like column names"):
+        await read(text)
+    rows = [{"name": "x", "amount": 1}, {"name": "y", "amount": 2}]
+    assert (await read(text, header_line=2))["rows"] == rows
+    assert (await read(text, types=[{"column": "amount"}]))["rows"] == rows
 
 
 async def test_a_first_row_of_data_is_not_taken_for_a_header(read):

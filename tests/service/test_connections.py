@@ -10,6 +10,7 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 from keyring.backend import KeyringBackend
+from keyring.backends import null
 
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.reading import dump_graph, graph_text
@@ -221,3 +222,20 @@ async def test_a_credential_for_a_computed_server_is_sent_nowhere_until_its_serv
         service.connections.save(made.name, made.kind, {"origin": site.url}, None, made.id)
         assert (await service.start_run(graph, site.url).get_result()).status == "completed"
     assert site.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+async def test_a_keychain_that_is_switched_off_does_not_swallow_the_secret(service, monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", null.Keyring())
+    saved = service.connections.save("Shop", "bearer", SHOP, SECRET)
+    assert (saved.secret_in, Connections(service.db).reveal(saved.id).secret) == ("file", SECRET)
+
+
+async def test_a_secret_from_the_environment_reaches_no_connection_with_a_similar_name(service, monkeypatch):
+    monkeypatch.setenv("FLOWSTUDIO_SECRET_MY_SHOP", SECRET)
+    connections = Connections(service.db)
+    connections.save("My shop", "bearer", SHOP)
+    with pytest.raises(StoreError, match="already a connection named “My shop”"):
+        connections.save("my-shop", "bearer", {"origin": "other.test"}, KEY)
+    typed = chain(node("get", "http.request", url="https://my.shop/", headers={"X-Api-Key": KEY}))
+    lifted = lift_credentials(typed, connections).nodes[1].config.connection
+    assert connections.reveal(lifted).secret == KEY

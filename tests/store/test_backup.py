@@ -8,7 +8,7 @@ from flowstudio.service.service import Service
 from flowstudio.store.backup import back_up, restore
 from flowstudio.store.database import FILE_NAME, Database, StoreError
 from flowstudio.store.flows import FlowStore
-from tests.service.support import chain, effect, effects_block, node, publish, settled, until, values
+from tests.service.support import chain, effect, effects_block, graph, node, publish, settled, until, values
 
 
 @pytest.fixture
@@ -101,3 +101,18 @@ def test_a_newer_versions_database_is_not_replaced(backup, home):
     make_newer(home / FILE_NAME)
     with pytest.raises(StoreError, match="newer version"):
         restore(backup, home)
+
+
+async def test_a_busy_run_repeats_no_more_than_its_step_in_flight_when_a_backup_is_restored(home, tmp_path):
+    service, file = Service(), tmp_path / "backup.db"
+    await service.start()
+    with effects_block([]) as effects:
+        each = [node("each", "loop", mode="times", times="100000"), effect("a", seconds=0.001)]
+        service.start_run(graph(each, "start each", "each body a"))
+        await until(lambda: effects)
+        await asyncio.to_thread(back_up, service.db, file)
+        await asyncio.to_thread(restore, file, home)
+        so_far = len(effects)
+        await until(lambda: len(effects) > so_far + 100)
+        await service.stop()
+    assert len(effects) - len({key for key, _ in effects}) <= 1

@@ -77,10 +77,15 @@ def _answer(source: str, value: Any) -> str:
 
 def _end_with_the_parent(parent: int) -> None:
     """A killed parent cannot enforce the timeout, and its run will execute this step again."""
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    if sys.platform != "win32" and os.getpgrp() == os.getpid():
-        os.killpg(0, signal.SIGKILL)
+    if sys.platform == "win32":  # where a process keeps its parent's id for good
+        import _winapi
+
+        _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        if os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)
     os._exit(1)
 
 

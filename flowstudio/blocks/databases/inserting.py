@@ -19,6 +19,7 @@ def insert_rows(
     name = session.table_name(table)
     if rows and create and not session.has_table(name):
         _create(session, name, rows, key)
+    session.check_fit(name, rows)
     changed = 0
     # A field that a row lacks keeps its default, or on an update its value, rather than becoming null.
     for columns, alike in itertools.groupby(rows, tuple):

@@ -40,6 +40,9 @@ class _Postgres:
             self._connection.execute("SELECT 1 WHERE to_regclass($1) IS NOT NULL", [quoted_name]).rowcount
         )
 
+    def check_fit(self, quoted_name: str, rows: list[dict[str, Any]]) -> None:
+        """The server refuses a whole number that its column cannot hold."""
+
     @contextlib.contextmanager
     def run(self, sql: str, values: Sequence[Any]) -> Iterator[Outcome]:
         # Numbers and booleans keep their type here, for SELECT :n and for arithmetic.

@@ -15,6 +15,8 @@ from flowstudio.engine.host import BlockError
 
 LOCK_SECONDS = 10
 
+_LONG_DIGITS = re.compile(r"-?[0-9]{16,300}")
+
 
 class _Sqlite:
     # Not INTEGER, which as a key would refuse text. No type at all converts nothing, so 00123 stays.
@@ -32,6 +34,20 @@ class _Sqlite:
 
     def has_table(self, quoted_name: str) -> bool:
         return bool(self._connection.execute(f"PRAGMA table_info({quoted_name})").fetchall())
+
+    def check_fit(self, quoted_name: str, rows: list[dict[str, Any]]) -> None:
+        """SQLite would round a long id in silence, and so give two rows one key."""
+        declared = self._connection.execute(f"PRAGMA table_info({quoted_name})")
+        exact = {name.lower(): _exact_range(kind) for _, name, kind, *_ in declared}
+        for number, row in enumerate(rows, 1):
+            for name, value in row.items():
+                is_whole = type(value) is int or (type(value) is str and _LONG_DIGITS.fullmatch(value))
+                if is_whole and (kept := exact.get(name.lower())) is not None and int(value) not in kept:
+                    raise BlockError(
+                        f"Row {number} has {value} in “{name}”, which SQLite would round in a column of "
+                        "numbers. Nothing was saved. Make the column TEXT.",
+                        field="rows",
+                    )
 
     @contextlib.contextmanager
     def run(self, sql: str, values: Sequence[Any]) -> Iterator[Outcome]:
@@ -64,6 +80,16 @@ class _Sqlite:
 
     def interrupt(self) -> None:
         """The progress handler has seen the step's signal by now."""
+
+
+def _exact_range(column_type: str) -> range | None:
+    """The whole numbers that a column of this type keeps. None if it converts nothing to a number."""
+    if "INT" not in column_type.upper():
+        if re.search("CHAR|CLOB|TEXT|BLOB|^(ANY)?$", column_type, re.I):
+            return None
+        if re.search("REAL|FLOA|DOUB", column_type, re.I):
+            return range(-(2**53), 2**53 + 1)
+    return INTEGER_RANGE
 
 
 def _bindable(value: Any) -> Any:

@@ -137,7 +137,8 @@ async def _transfer(config: TransferConfig, context: BlockContext, *, moving: bo
 
     def look() -> dict[str, Any]:
         status = disk.file_status(source, verb)
-        return {"fingerprint": _fingerprint(status), "there": source.resolve() == wanted.resolve()}
+        # Not by name: where upper and lower case are alike, a file would replace itself and then be removed.
+        return {"fingerprint": _fingerprint(status), "there": wanted.exists() and source.samefile(wanted)}
 
     seen = await context.once("source", lambda: asyncio.to_thread(look))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from flowstudio.blocks.limits import MAX_COLUMNS, MAX_FILE_BYTES
 from flowstudio.blocks.pacing import paced
-from flowstudio.blocks.tables.grid import Grid, Rejection, Row, check_size, figures
+from flowstudio.blocks.tables.grid import LINES_ABOVE_HEADER, Grid, Rejection, Row, check_size, figures
 from flowstudio.blocks.text import shorten, unfenced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
@@ -87,7 +87,8 @@ def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     separator = separator or _sniff(lines)
     check_size(cells=text.count(separator or "\n"))
     guarded = "'" in text or '="' in text
-    grid = Grid()
+    early = enumerate(lines[:LINES_ABOVE_HEADER], 1)
+    grid = Grid(spaced={line for line, written in early if separator and f"{separator} " in written})
     for line, raw in paced(_records(lines, separator, grid), context):
         if len(raw) > MAX_COLUMNS:
             check_size(columns=len(raw))

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from flowstudio.blocks.limits import MAX_CELLS, MAX_COLUMNS, MAX_ITEMS
 from flowstudio.engine.host import BlockError
 
-_LINES_ABOVE_HEADER = 30
+LINES_ABOVE_HEADER = 30
 _FIGURE = re.compile(r"[-+(]?[$€£]?[0-9][0-9.,:/' T-]*[$€£%)]?")
 _REMARK = re.compile(r"^#|:$")
+_NO_VALUE = re.compile(r"n[./]?a\.?|nan|null|none|nil|tb[ad]|unknown|#.*|\W+", re.IGNORECASE)
 _UNIT = re.compile(r"[\[(].+[\])]|[$€£%]|EUR|USD|GBP|CHF|k?[gm]")
 
 # Trimmed text, "" when empty; a workbook also has numbers and booleans. A tuple, which unlike a list
@@ -33,6 +34,7 @@ class Rejection(NamedTuple):
 class Grid:
     rows: list[Row] = field(default_factory=list)  # without the empty ones
     broken: list[Rejection] = field(default_factory=list)
+    spaced: set[int] = field(default_factory=set)  # early lines with a space after a separator, as in prose
 
 
 def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
@@ -58,13 +60,14 @@ def figures(cells: Cells) -> int:
     return sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in cells)
 
 
-def _is_title(upper: Row, lower: Row, below: list[Cells]) -> bool:
+def _is_title(upper: Row, lower: Row, below: list[Cells], spaced: set[int]) -> bool:
     """Whether `lower` is a better header than `upper`, judging by the rows `below` both."""
     title, cells = upper.cells, lower.cells
     marked = lower.line > upper.line + 1 or figures(title) or _REMARK.search(str(title[0]))
     if filled(cells) <= filled(title):
         over_figures = below and not figures(cells) and all(map(figures, below))
-        return bool(filled(cells) == filled(title) and marked and over_figures)
+        is_prose = upper.line in spaced and lower.line not in spaced
+        return bool(filled(cells) == filled(title) and (marked or is_prose) and over_figures)
     if filled(title) == 1:
         # A header over an unnamed index column has one name too, but it is in the last place.
         if extent(title) == extent(cells) and figures(cells):
@@ -75,10 +78,10 @@ def _is_title(upper: Row, lower: Row, below: list[Cells]) -> bool:
     return not figures(cells) and sum(extent(row) > extent(title) for row in below) * 2 > len(below)
 
 
-def find_header(rows: list[Row]) -> int:
-    """The first row that is not a title."""
-    header = 0
-    for index in range(1, min(len(rows), _LINES_ABOVE_HEADER)):
+def find_header(grid: Grid, expected: set[str]) -> int:
+    """The first row that is not a title. `expected` holds names that the author has given, in lower case."""
+    rows, header = grid.rows, 0
+    for index in range(1, min(len(rows), LINES_ABOVE_HEADER)):
         upper, lower = rows[header], rows[index]
         # Once rows as full as the header have begun, only a wider one can still prove it a title.
         under_way = any(
@@ -87,8 +90,17 @@ def find_header(rows: list[Row]) -> int:
         )
         if under_way and filled(lower.cells) <= filled(upper.cells):
             continue
-        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]]):
+        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]], grid.spaced):
             header = index
+    if _could_both_head([row.cells for row in rows[header : header + 50]]):
+        named = [at for at in (header, header + 1) if expected & {str(c).lower() for c in rows[at].cells}]
+        if not named:
+            raise BlockError(
+                f"Line {rows[header].line} and line {rows[header + 1].line} both look like column names. "
+                "Set “Header line” to the one that is.",
+                field="header_line",
+            )
+        header = named[0]
     if rows[header + 1 :] and _is_data(rows[header].cells, rows[header + 1].cells):
         raise BlockError(
             f"Line {rows[header].line} looks like data, not like column names. "
@@ -96,6 +108,15 @@ def find_header(rows: list[Row]) -> int:
             field="header_line",
         )
     return header
+
+
+def _could_both_head(rows: list[Cells]) -> bool:
+    """Whether the second row is as full as the first, and has a word wherever figures follow it."""
+    if len(rows) < 3 or figures(rows[1]) or not 1 < filled(rows[1]) == filled(rows[0]) or rows[0] == rows[1]:
+        return False
+    columns = zip(*rows[1:], strict=False)
+    words = [word for word, *below in columns if figures(tuple(below)) == filled(tuple(below)) > 0]
+    return any(word and not _NO_VALUE.fullmatch(word) for word in words)
 
 
 def _is_data(cells: Cells, below: Cells) -> bool:

@@ -84,11 +84,12 @@ def _load(path: Path, data: bytes, config: ReadConfig, context: BlockContext) ->
     return read_delimited(text, SEPARATORS.get(config.separator, ""), context)
 
 
-def _split_header(rows: list[Row], header_line: int | None) -> tuple[Cells, list[Row]]:
+def _split_header(grid: Grid, config: ReadConfig) -> tuple[Cells, list[Row]]:
+    rows, header_line = grid.rows, config.header_line
     if not rows or header_line == 0:
         return ("",) * max((len(row.cells) for row in rows), default=0), rows
     if header_line is None:
-        at = find_header(rows)
+        at = find_header(grid, {rule.column.strip().lower() for rule in config.types} - {""})
     elif (at := next((at for at, row in enumerate(rows) if row.line == header_line), -1)) < 0:
         raise BlockError(f"Line {header_line} is empty, so it cannot be the header.", field="header_line")
     return rows[at].cells, rows[at + 1 :]
@@ -147,7 +148,7 @@ def _faults(column: Column, values: list[Any], rule: ColumnRule) -> dict[int, st
 
 
 def _table(grid: Grid, config: ReadConfig, context: BlockContext) -> dict[str, Any]:
-    header, body = _split_header(grid.rows, config.header_line)
+    header, body = _split_header(grid, config)
     rows = _fitting(grid, header, body, context)
     rejected = grid.broken
     end = footer_start(rows)

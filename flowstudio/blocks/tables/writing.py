@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import threading
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -33,10 +32,8 @@ from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Expression, FilePath, Mark, Text
-from flowstudio.graph.files import write_atomically
 
 _EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx")
-_starting_a_file = threading.Lock()
 
 
 class WriteConfig(ActionConfig):
@@ -117,11 +114,16 @@ def _encode_for_append(config: WriteConfig, context: BlockContext) -> bytes:
     path = Path(config.path)
     if not rows or not names:
         return b""
-    with _starting_a_file, explained("append to", path):
+    # Always with the mark that Excel needs, since any later row may bring an accent.
+    first_line = BOM_UTF8 + _delimited(config, [names]).removeprefix(BOM_UTF8)
+    with explained("append to", path):
         prepare(path, "path")
         if not path.exists() or not file_status(path, "append to").st_size:
-            # Always with the mark that Excel needs, since any later row may bring an accent.
-            write_atomically(path, BOM_UTF8 + _delimited(config, [names]).removeprefix(BOM_UTF8))
+            # In place: a new file would replace the rows that another run has added meanwhile.
+            path.touch()
+            with path.open("r+b") as file:
+                if not file.read(1):
+                    file.write(first_line)
     try:
         header = header_of(read_file(path).decode("utf-8-sig"), _separator(config))
     except UnicodeDecodeError:

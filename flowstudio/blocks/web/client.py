@@ -136,6 +136,8 @@ class Client:
             raise BlockError(f"{shown} timed out. Set a longer Timeout to wait for it.") from None
         except aiohttp.ClientSSLError as error:
             raise BlockError(f"{shown} failed: {why_unreachable(error)}.", field="url") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise BlockError(f"{shown} failed: the proxy answered {error.status}.", field="url") from None
         except aiohttp.ClientResponseError:
             raise BlockError(f"{shown} failed: the answer is not valid HTTP.", field="url") from None
         except ValueError as error:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from datetime import UTC
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import urljoin
 
 from pydantic import Field
 
@@ -14,7 +13,7 @@ from flowstudio.blocks.moments import moment_text, read_moment
 from flowstudio.blocks.network import preload
 from flowstudio.blocks.text import shorten
 from flowstudio.blocks.web.config import MoreConnections, WebConnection
-from flowstudio.blocks.web.pages import parse_html, text_of
+from flowstudio.blocks.web.pages import parse_html, text_of, whole_link
 from flowstudio.blocks.web.request import FAMILY, short_url
 from flowstudio.blocks.xml_text import parse_xml
 from flowstudio.engine.context import BlockContext
@@ -63,11 +62,7 @@ def _plain(parent: "Element", *names: str) -> str:
 
 def _link(parent: "Element", base: str) -> str:
     links = (each.get("href") for each in _children(parent, "link") if each.get("rel") in (None, "alternate"))
-    link = _text(parent, "link") or next(filter(None, links), "")
-    try:
-        return link and urljoin(base, link)
-    except ValueError:
-        return link
+    return whole_link(base, _text(parent, "link") or next(filter(None, links), ""))
 
 
 def _item(entry: "Element", base: str) -> dict[str, Any]:

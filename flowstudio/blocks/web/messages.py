@@ -4,6 +4,7 @@ import contextlib
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -13,6 +14,7 @@ from flowstudio.blocks.text import decode_text, shorten
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.json_text import UnreadableError, load_json
 
+_STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -25,7 +27,12 @@ def parse_url(text: str, base: URL | None = None) -> URL:
         raise BlockError(
             f"“{shown}…” is not a web address, such as https://example.com/orders.", field="url"
         ) from None
-    return url.with_fragment(None)
+    url = url.with_fragment(None)
+    if query := text.strip().partition("#")[0].partition("?")[2]:
+        # The library would unescape some characters, which breaks an address that is signed as it is spelled.
+        spelled = quote(_STRAY_PERCENT.sub("%25", query), safe="%!$&'()*+,/:;=?@")
+        return URL(f"{url.with_query(None)}?{spelled}", encoded=True)
+    return url
 
 
 def check_header(name: str, value: str) -> None:

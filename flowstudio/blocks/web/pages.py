@@ -66,6 +66,13 @@ def text_of(node: "LexborNode") -> str:
     return " ".join(node.text().split())
 
 
+def whole_link(base: str, link: str) -> str:
+    try:
+        return link and urljoin(base, link)
+    except ValueError:  # one broken link must not cost the whole page
+        return link
+
+
 def _select(within: "LexborHTMLParser | LexborNode", selector: str, field: str) -> list["LexborNode"]:
     from selectolax.lexbor import SelectolaxError
 
@@ -105,7 +112,7 @@ def extract(config: ExtractConfig, context: BlockContext) -> Any:
             raise BlockError(f"The result passes the limit of {MAX_FILE_BYTES // MEGABYTE} MB.")
         if attribute and attribute not in node.attributes:
             return None
-        return urljoin(config.base_url, value) if attribute in ("href", "src") else value
+        return whole_link(config.base_url, value) if attribute in ("href", "src") else value
 
     def read(item: "LexborNode", field: PageField) -> Any:
         nodes = _select(item, field.selector, "fields") if field.selector.strip() else [item]

@@ -14,6 +14,7 @@ from flowstudio.service.triggers.schedules import Schedules
 from flowstudio.service.triggers.webhooks import Webhooks
 from flowstudio.store import retention
 from flowstudio.store.errors import explained
+from flowstudio.store.flows import FlowStore
 from flowstudio.store.presence import try_lock
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ class Triggers:
         problems, before = {**self._folders.problems, **self.webhooks.problems}, self._problems
         if problems != before:
             for flow_id, problem in problems.items() - (before or {}).items():
-                log.error("The active flow %s cannot be triggered. %s", flow_id, problem)
+                flow = await asyncio.to_thread(FlowStore(self._db).find, flow_id)
+                log.error("The active flow %r cannot be triggered. %s", flow and flow.name, problem)
             await asyncio.to_thread(self._db.set_setting, "trigger_problems", problems, "triggers")
             self._problems = problems
