@@ -79,7 +79,7 @@ def _object_binder(node: Node, build: Build) -> Binder:
     ]
 
     def bind_members(value: Any, frame: Any) -> None:
-        taken = []
+        taken: list[str] = []
         for key, bind in targets:
             if key is None:
                 rest = Object(entries(value))

@@ -6,7 +6,7 @@ from typing import Any
 from .errors import Fault
 from .lexer import Token
 from .numeric import INFINITY, NAN, double, exact_integer, narrow
-from .values import UNDEFINED
+from .values import UNDEFINED, paired
 
 CONSTANTS: dict[str, Any] = {
     "true": True,
@@ -50,8 +50,7 @@ def string_value(token: Token) -> str:
     body = token.text[1 : -2 if token.text.endswith("${") else -1].replace("\r\n", "\n").replace("\r", "\n")
     if "\\" not in body:
         return body
-    # The round trip joins an escaped surrogate pair into one code point.
-    return _ESCAPE.sub(unescape, body).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return paired(_ESCAPE.sub(unescape, body))
 
 
 def quote(text: str, mark: str = "'") -> str:

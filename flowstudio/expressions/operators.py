@@ -10,6 +10,7 @@ from .numeric import INFINITY, MAX_SAFE, NAN, double, exact_integer, narrow, pri
 from .values import (
     PRIMITIVES,
     kind_of,
+    paired,
     scanned,
     strictly_equal,
     to_number,
@@ -45,7 +46,7 @@ def add(left: Any, right: Any) -> Any:
             return to_double(left) + to_double(right)
         left, right = to_string(left), to_string(right)
     allow_string(len(left) + len(right))
-    return left + right
+    return paired(left + right) if "\udc00" <= right < "\ue000" else left + right
 
 
 def subtract(left: Any, right: Any) -> float:

@@ -16,8 +16,8 @@ from .limits import (
     meter,
     spend,
 )
-from .regexp_syntax import Capture, Translation, translate
-from .values import UNDEFINED, Object, RegExp
+from .regexp_syntax import LOOKALIKES, Capture, Translation, translate
+from .values import UNDEFINED, Object, RegExp, scanned
 
 # Slow searches are charged as work, or a callback could run one just under the limit for every item.
 _UNITS_PER_SECOND = MAX_WORK / (1.5 * MAX_REGEX_SECONDS)
@@ -37,16 +37,23 @@ class Found(NamedTuple):
 
 # A compiled pattern can take megabytes.
 @lru_cache(maxsize=128)
-def _prepare(source: str, flags: str) -> tuple[Any, Translation]:
+def _compiled(source: str, flags: str, meets_lookalikes: bool) -> tuple[Any, Translation]:
     import regex
 
-    translation = translate(source, flags)
+    translation = translate(source, flags, meets_lookalikes)
     spend(10 * (len(translation.pattern) + translation.size))
     try:
         options = regex.VERSION0 | (regex.IGNORECASE if "i" in flags else 0)
         return regex.compile(translation.pattern, options, cache_pattern=False), translation
     except regex.error as error:
         raise Fault(f"Invalid regular expression: {error}") from None
+
+
+def _prepare(expression: RegExp, text: str) -> tuple[Any, Translation]:
+    meets = (
+        "i" in expression.flags and not text.isascii() and any(map(scanned(text).__contains__, LOOKALIKES))
+    )
+    return _compiled(expression.source, expression.flags, meets)
 
 
 def _timed(search: Callable[[float], _Result]) -> _Result:
@@ -112,7 +119,7 @@ def _found(match: Any, captures: list[Capture]) -> Found:
 
 
 def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
-    pattern, translation = _prepare(expression.source, expression.flags)
+    pattern, translation = _prepare(expression, text)
 
     affordable = meter.left // _UNITS_PER_MATCH + 1
 
@@ -129,14 +136,14 @@ def find(expression: RegExp, text: str, most: int | None = None) -> list[Found]:
 
 
 def matches(expression: RegExp, text: str) -> bool:
-    pattern, _ = _prepare(expression.source, expression.flags)
+    pattern, _ = _prepare(expression, text)
     return _timed(lambda timeout: pattern.search(text, timeout=timeout) is not None)
 
 
 def substitute(expression: RegExp, text: str, plain: str) -> str | None:
     """Replaces matches with fixed text in one pass. None if the result could differ from
     JavaScript's, which happens around empty matches, or be too long."""
-    pattern, translation = _prepare(expression.source, expression.flags)
+    pattern, translation = _prepare(expression, text)
     if translation.may_be_empty or len(text) * len(plain) > MAX_STRING:
         return None
     template, count = plain.replace("\\", "\\\\"), int("g" not in expression.flags)

@@ -26,6 +26,8 @@ _CLASSES = {
     "w": [(48, 57), (65, 90), (95, 95), (97, 122)],
     "s": [(ord(space), ord(space)) for space in sorted(WHITESPACE)],
 }
+# Ignoring case, Python takes these for i, s and k. JavaScript does so for the last two with the u flag only.
+LOOKALIKES = "\u0130\u0131\u017f\u212a"
 _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
 
 
@@ -57,12 +59,11 @@ def _literal(code: int) -> str:
     return chr(code) if chr(code).isalnum() else f"\\U{code:08x}"
 
 
-def _class_ranges(letter: str) -> str:
+def _class_ranges(letter: str, folding: bool) -> str:
     ranges = _CLASSES[letter.lower()]
     if letter.isupper():
-        # These four would match i, k and s when case is ignored.
-        if letter == "W":
-            ranges = [*ranges, (0x130, 0x131), (0x17F, 0x17F), (0x212A, 0x212A)]
+        if letter == "W" and folding:
+            ranges = [*ranges, *((ord(each), ord(each)) for each in LOOKALIKES)]
         starts = [0, *(high + 1 for _, high in ranges)]
         ends = [*(low - 1 for low, _ in ranges), _LAST_CHARACTER]
         ranges = [(low, high) for low, high in zip(starts, ends, strict=True) if low <= high]
@@ -70,10 +71,13 @@ def _class_ranges(letter: str) -> str:
 
 
 class _Translator:
-    def __init__(self, source: str, flags: str) -> None:
+    def __init__(self, source: str, flags: str, meets_lookalikes: bool) -> None:
         self.source = source
         self.flags = flags
         self.strict = "u" in flags
+        self.folding = "i" in flags
+        self.unfolded = (LOOKALIKES[:2] if self.strict else LOOKALIKES) if self.folding else ""
+        self.meets_lookalikes = meets_lookalikes
         self.position = 0
         self.captures: list[Capture] = []
         self.closed: set[int] = set()
@@ -163,23 +167,35 @@ class _Translator:
     def atom(self) -> _Piece:
         if self.take(r"[*+?]|\{[0-9]+(,[0-9]*)?\}"):
             raise _invalid("nothing to repeat")
-        character = self.next_character("")
-        if character == "(":
+        if self.take(r"\("):
             if look := self.take(r"\?[=!]"):
                 return self.group(look[0])._replace(may_be_empty=True)
             return self.group("?:") if self.take(r"\?:") else self.capture()
+        start = self.position
+        if self.take(r"\\") and (reference := self.reference()):
+            return _Piece(reference, may_be_empty=True)
+        self.position = start
+        text = self.one_character()
+        if len(text) == 1 and text in self.unfolded:
+            return _Piece(f"(?-i:{text})")
+        if not self.meets_lookalikes:
+            return _Piece(text)
+        self.position, self.folding = start, False
+        exact, self.folding = self.one_character(), True
+        return _Piece(f"(?:(?-i:(?=[{self.unfolded}]){exact})|(?-i:(?![{self.unfolded}])){text})", 3)
+
+    def one_character(self) -> str:
+        character = self.next_character("")
         if character == "[":
-            return _Piece(self.character_class())
+            return self.character_class()
         if character == ".":
-            return _Piece("(?s:.)" if "s" in self.flags else _NOT_LINE_END)
+            return "(?s:.)" if "s" in self.flags else _NOT_LINE_END
         if character == "\\":
-            if reference := self.reference():
-                return _Piece(reference, may_be_empty=True)
             escaped = self.escape(in_class=False)
-            return _Piece(_literal(escaped) if isinstance(escaped, int) else f"[{escaped}]")
+            return _literal(escaped) if isinstance(escaped, int) else f"[{escaped}]"
         if self.strict and character in "]{}":
             raise _invalid(f"a lone {character} needs a backslash")
-        return _Piece(_literal(ord(character)))
+        return _literal(ord(character))
 
     def group(self, opening: str) -> _Piece:
         self.open_groups.append(opening)
@@ -239,7 +255,7 @@ class _Translator:
                 return "\\" + found[0]
         letter = self.next_character("it ends with a backslash")
         if letter in "dDwWsS":
-            return _class_ranges(letter)
+            return _class_ranges(letter, self.folding)
         if letter in _CONTROLS or letter == "b":
             return _CONTROLS.get(letter, 8)
         if self.strict and letter not in "^$\\.*+?()[]{}|/" and not (in_class and letter == "-"):
@@ -274,12 +290,13 @@ class _Translator:
         return f"[^{text}]" if negated else f"[{text}]"
 
 
-def translate(source: str, flags: str) -> Translation:
+def translate(source: str, flags: str, meets_lookalikes: bool = False) -> Translation:
+    """`meets_lookalikes` gives a slower pattern, for ignoring case in text that holds any of them."""
     if len(source) > MAX_SOURCE:
         raise _invalid(f"the limit is {MAX_SOURCE:,} characters")
     if len(set(flags)) < len(flags) or not set(flags) <= set("dgimsuy"):
         raise _invalid(f"the flags '{flags}' are not a choice from g, i, m, s, u and y")
-    translator = _Translator(source, flags)
+    translator = _Translator(source, flags, meets_lookalikes)
     text, size, may_be_empty = translator.alternatives()
     if translator.position < len(source):
         raise _invalid("a ) closes nothing")

@@ -206,7 +206,7 @@ def _field_and_constant(symbol: str, field: tuple[Any, str], constant: Any, gene
             return general(scope)
 
         return on_integer
-    if type(constant) is not str or not (symbol in _EQUALITIES or symbol == "+"):
+    if type(constant) is not str or not (symbol in _EQUALITIES or (symbol == "+" and constant.isascii())):
         return general
     apply = (_EQUALITIES | _ARITHMETIC)[symbol]
     longest = CHARACTERS_PER_UNIT - len(constant)  # anything longer must be paid for

@@ -1,5 +1,6 @@
 """JavaScript's value rules over JSON-shaped Python data: kinds, coercion, equality and members."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final
 
@@ -19,6 +20,7 @@ Scope = Mapping[str, Any]
 Code = Callable[[Any], Any]
 
 BLOCKED_KEYS = frozenset({"__proto__", "constructor", "prototype"})
+_SPLIT_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
 class Undefined:
@@ -130,6 +132,13 @@ def to_string(value: Any) -> str:
     return kind if kind in PRIMITIVES else "[object Object]"
 
 
+def paired(text: str) -> str:
+    """Halves of a surrogate pair that have come together are one character, as in JavaScript."""
+    if text.isascii() or not _SPLIT_PAIR.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 def join(items: Any, separator: str) -> str:
     spend(len(items) + UNITS_PER_VISIT)
     pieces = []
@@ -140,7 +149,7 @@ def join(items: Any, separator: str) -> str:
         length += len(item)
         pieces.append(item)
     allow_string(length)
-    return separator.join(pieces)
+    return paired(separator.join(pieces))
 
 
 def concatenate(values: Iterable[Any]) -> str:
@@ -152,7 +161,7 @@ def concatenate(values: Iterable[Any]) -> str:
         check_string(length)
         pieces.append(piece)
     allow_string(length)
-    return "".join(pieces)
+    return paired("".join(pieces))
 
 
 def scanned(value: Any) -> str:
