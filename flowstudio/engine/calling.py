@@ -47,7 +47,7 @@ async def within(milliseconds: float, work: Awaitable[Any], context: StepContext
     finally:
         if not task.done():
             context.signal.set()
-            await give_up_on([task])
+        await give_up_on([task])
 
 
 async def give_up_on(tasks: Collection[asyncio.Future[Any]]) -> None:
@@ -55,5 +55,5 @@ async def give_up_on(tasks: Collection[asyncio.Future[Any]]) -> None:
     for task in tasks:
         task.cancel()
         task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-    if tasks:
-        await asyncio.wait(tasks, timeout=GRACE_SECONDS)
+    if pending := [task for task in tasks if not task.done()]:
+        await asyncio.wait(pending, timeout=GRACE_SECONDS)

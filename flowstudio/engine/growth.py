@@ -8,7 +8,7 @@ from flowstudio.engine.data import MAX_DATA_DEPTH, SCALARS, TOO_DEEP, UnfitData
 MAX_PARTS = 5_000_000
 # A value that took long to measure is trusted for a few passes, so a growing list is not walked on each.
 _ITEMS_PER_FREE_PASS = 16
-_MOST_FREE_PASSES = 32
+_MOST_FREE_PASSES = 64
 
 # By identity: a container, which keeps its id from being reused; its depth; and its parts, unfolded.
 _Sizes = dict[int, tuple[Any, int, int]]
@@ -38,7 +38,8 @@ class Gauge:
         self._free_passes = min(self._items_seen // _ITEMS_PER_FREE_PASS, _MOST_FREE_PASSES)
 
     def _measure(self, value: Any, before: _Sizes) -> tuple[Any, int, int]:
-        size = self._sizes.get(id(value)) or before.get(id(value))
+        key = id(value)
+        size = before.get(key) or self._sizes.get(key)
         if size is None:
             if not isinstance(value, dict | list | tuple):
                 return value, 0, 0
@@ -47,7 +48,9 @@ class Gauge:
             for item in value.values() if isinstance(value, dict) else value:
                 if type(item) not in SCALARS:
                     _, below, within = self._measure(item, before)
-                    depth, parts = max(depth, below), parts + within
+                    parts += within
+                    if below > depth:
+                        depth = below
             size = value, depth + 1, parts + 1
-        self._sizes[id(value)] = size
+        self._sizes[key] = size
         return size

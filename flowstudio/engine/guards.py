@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.conditions import Condition
 from flowstudio.engine.errors import FlowError
+from flowstudio.engine.flows import Flow
 from flowstudio.engine.journal import Outcome
 from flowstudio.engine.resolve import FieldError
 from flowstudio.engine.unwinds import Failure
 
 if TYPE_CHECKING:
+    from flowstudio.engine.registry import Registry
     from flowstudio.engine.run import Run
 
 
@@ -29,6 +31,29 @@ async def rejecting_guard(run: "Run") -> str | None:
         raise Failure(FlowError.from_dict(outcome.error))
     name: str | None = outcome.value
     return name
+
+
+def guards_document(flow: Flow, registry: "Registry") -> dict[str, Any]:
+    """The named guards and flows that checking this flow's guards could use, for its snapshot to carry."""
+    guards: dict[str, Any] = {}
+    flows: dict[str, Any] = {}
+    pending = [flow] if flow.program.trigger.config.guards else []
+    while pending:
+        program = pending.pop().program
+        wanted: list[Any] = sorted(program.subflow_names)
+        for written in program.trigger.config.guards:
+            guard = registry.guards.get(written) if isinstance(written, str) else written
+            if guard is not None:
+                wanted += [guard[key] for key in ("onSuccess", "onFailure") if guard.get(key)]
+                if isinstance(written, str):
+                    guards[written] = guard
+        for source in wanted:
+            if not isinstance(source, str):
+                pending.append(registry.flow(source, None))
+            elif source in registry.flows and source not in flows:
+                flows[source] = registry.flows[source].embedded
+                pending.append(registry.flows[source])
+    return {"guards": guards, "flows": flows}
 
 
 def _check(run: "Run", guards: list[str | dict[str, Any]]) -> str | None:

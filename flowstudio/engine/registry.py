@@ -50,7 +50,7 @@ class Registry:
     def _remembered(self) -> dict[object, Checked]:
         return {}
 
-    def check(self, source: object, more_flows: frozenset[str] | None = frozenset()) -> Checked:
+    def check(self, source: Any, more_flows: frozenset[str] | None = frozenset()) -> Checked:
         """With `more_flows` None, names of flows and guards are not checked, as for a snapshot's flows."""
         try:
             # By content, since a caller may change a dict between two runs. A graph is immutable.

@@ -15,7 +15,7 @@ from flowstudio.engine.events import EventType, FlowEvent, Listener, deliver
 from flowstudio.engine.flows import Flow, Flows, called_flows
 from flowstudio.engine.frames import Position, root_scope
 from flowstudio.engine.growth import Gauge
-from flowstudio.engine.guards import rejecting_guard
+from flowstudio.engine.guards import guards_document, rejecting_guard
 from flowstudio.engine.queues import QueueAdapter
 from flowstudio.engine.resolve import FieldError
 from flowstudio.engine.results import FlowResult, Snapshot, Status
@@ -251,6 +251,7 @@ class Run:
                     "status": status,
                     "queue": self.queue,
                     "admitted": admitted,
+                    **({} if admitted else {"guarding": guards_document(self.flow, self.registry)}),
                     "backwardEdges": backward_edges,
                     **dump_position(position),
                     "graph" if self.flow.config is None else "config": self.flow.embedded,

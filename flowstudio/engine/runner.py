@@ -130,6 +130,8 @@ class FlowRunner:
         try:
             flow = registry.flow(snapshot["config"] if "config" in snapshot else snapshot["graph"], None)
             flows = {name: registry.flow(source, None) for name, source in snapshot["flows"].items()}
+            if snapshot.get("guarding"):
+                registry = registry.with_document(snapshot["guarding"])
             own = copy_data({key: snapshot[key] for key in ("runId", "createdAt", "context", "cursor")})
             state = {
                 "position": load_position(own, flow.program, flows),

@@ -99,3 +99,51 @@ async def test_suspend_freezes_the_run_past_every_catch_frees_its_queue_and_reru
     replies[lab.keys[0]] = "paid"
     done = await runner.restore(json.loads(json.dumps(result.snapshot))).get_result()
     assert (done.context["steps"]["reply"], lab.calls, len(lab.of_type("queued"))) == ("paid", ["f"], 2)
+
+
+async def test_a_run_saved_in_its_queue_carries_its_guards_and_their_side_flows(lab):
+    runner = lab.runner()
+    runner.apply_config(
+        {
+            "guards": {"g": {"validate": "false", "onFailure": "sorry"}},
+            "flows": {"sorry": {"nodes": [{"subflow": "say"}]}, "say": {"nodes": [lab.say("sorry")]}},
+        }
+    )
+    handle = runner.run({"nodes": [], "guards": ["g"]}, queue="q")
+    snapshot = json.loads(json.dumps(handle.get_snapshot()))
+    handle.abandon()
+    assert (await lab.runner().restore(snapshot).get_result()).guard == "g"
+    await lab.settle()
+    assert lab.calls == ["sorry"]
+
+
+async def test_runs_started_by_a_hook_a_guard_or_a_source_can_be_restored(lab):
+    def flow(text, **more):
+        return {"nodes": [lab.say(text)], "output": "steps.echo", **more}
+
+    guarded = flow("hook", guards=[{"validate": "true", "onSuccess": flow("guard")}])
+    runner = lab.runner(
+        lambda b: (
+            b.register_hook("h", [{"flow": guarded}])
+            .register_source("s", {"get_snapshot": lambda: True, "subscribe": lambda _: None})
+            .register_background_flows("g", [{"when": "sources.s", "flow": flow("source")}])
+        )
+    )
+    runner.run_hook("h")
+    runner.start_background_flows("g")
+    await lab.settle()
+    fresh = lab.runner(on_event=None)
+    outputs = {(await fresh.restore(snapshot).get_result()).output for snapshot in lab.snapshots()}
+    assert outputs == {"hook", "guard", "source"}
+
+
+async def test_a_restored_run_waits_its_turn_in_its_queue(lab):
+    await lab.run(lab.say("again"), queue="q")
+    runner = lab.runner()
+    runner.run({"nodes": [{"step": "hold"}], "queue": "q"})
+    restored = runner.restore(lab.snapshots()[0])
+    await lab.settle()
+    assert (restored.status, lab.calls) == ("queued", ["again"])
+    lab.release.set()
+    await restored.get_result()
+    assert lab.calls == ["again", "again"]

@@ -1,6 +1,7 @@
 """Data and code that get out of hand end one run, clearly, and nothing else."""
 
 import asyncio
+import gc
 import json
 
 import pytest
@@ -104,3 +105,19 @@ async def test_an_adapter_that_drops_its_work_fails_the_run(lab, returned):
 
     result = await lab.runner(queue_adapter=Adapter()).run({"nodes": []}, queue="q").get_result()
     assert "must await the work" in result.error.message
+
+
+async def test_a_handler_that_fails_just_as_its_run_is_cancelled_leaves_no_stray_exception(lab):
+    strays = []
+    asyncio.get_running_loop().set_exception_handler(lambda loop, context: strays.append(context))
+
+    async def both(*_):
+        asyncio.get_running_loop().call_soon(handle.cancel)
+        raise ValueError
+
+    runner = lab.runner(lambda b: b.register_step("both", both))
+    handle = runner.run({"nodes": [{"step": "both", "timeout": 60_000}]})
+    assert (await handle.get_result()).status == "cancelled"
+    await lab.settle()
+    gc.collect()
+    assert strays == []
