@@ -48,9 +48,14 @@ class ActionConfig(NodeConfig):
 
 class TriggerConfig(NodeConfig):
     sources: list[Source] = Field([], title="Starts on", description="These work once the flow is published.")
-    event_types: list[str] = Field([], title="Events", description="Sent by another flow's Emit event.", examples=["order.created"])
+    event_types: list[str] = Field(
+        [], title="Events", description="Sent by another flow's Emit event.", examples=["order.created"]
+    )
     output: Expression = Field(
-        "", title="Flow output", description="What a run returns. Empty means all its data.", examples=["vars.total"]
+        "",
+        title="Flow output",
+        description="What a run returns. Empty means all its data.",
+        examples=["vars.total"],
     )
     tag: Annotated[str, Mark.ADVANCED] = Field("", description="Lets a Finish in a subflow end this flow.")
     queue: Annotated[str, Mark.ADVANCED] = Field("", description="Runs in one queue go one at a time.")

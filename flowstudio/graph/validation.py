@@ -24,6 +24,7 @@ from flowstudio.graph.node_checks import (
     missing_name,
 )
 from flowstudio.graph.reading import GraphSource, read_graph
+from flowstudio.graph.sources import WebhookSource
 from flowstudio.graph.wiring_checks import wiring_issues
 
 __all__ = ["Known", "publish_blockers", "validate_graph"]
@@ -74,6 +75,8 @@ class _FlowChecks:
             found += self.own_issues(node_id, self.facts[node_id])
             if shape.type in ("trigger", "break", "continue", "subflow"):
                 found += self.placed_issues(node_id)
+            elif shape.type == "webhook.respond":
+                found += self.unheard_response(node_id)
             elif shape.type == "parallel":
                 has_parallel = True
         if has_parallel:
@@ -148,6 +151,19 @@ class _FlowChecks:
                 found = guard_issues(node.config.guards, self.known)
                 return [self.issue(node_id, Problem(i.level, i.code, i.message, i.path)) for i in found]
         return []
+
+    def unheard_response(self, node_id: str) -> list[Issue]:
+        """A test run shows the response, though the real caller would have had its answer already."""
+        trigger_id = self.structure.entry or ""
+        trigger = self.nodes.get(trigger_id)
+        sources = trigger.config.sources if isinstance(trigger, TriggerNode) else []
+        replies = {at: each.reply for at, each in enumerate(sources) if isinstance(each, WebhookSource)}
+        if not replies or "respond" in replies.values() or not self.is_live(node_id):
+            return []
+        edit = fixes.set_field(self.prefix + trigger_id, ("sources", min(replies), "reply"), "respond")
+        message = f"{self.facts[node_id].subject} is never sent, because the webhook replies immediately."
+        fix = Fix("Wait for the response", edit)
+        return [self.issue(node_id, Problem("warning", "unheard-response", message, (), lambda _: [fix]))]
 
     def jump_problem(self, node_id: str, node: JumpNode) -> Problem | None:
         subject, wanted = self.facts[node_id].subject, node.config.loop

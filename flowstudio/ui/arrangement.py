@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # A window as tall as the screen would have its foot pushed off it by its own frame.
 _TITLE_BAR = 40
 _PANEL_WIDTH = 190 * SPACE  # what a run's steps and their data need side by side
+_PAGES_THAT_MAKE_WAY = ("blocks", "flows", "history")  # the others open the panel themselves
 
 
 class Arrangement:
@@ -98,7 +99,7 @@ class Arrangement:
         was_open, self._panel_is_open = self._panel_is_open, bool(window.bottom.open_page)
         if self._panel_is_open and not was_open:
             narrow = window.isVisible() and window.tabs.stack.width() < _PANEL_WIDTH
-            self._sidebar_made_way = narrow and sidebar.open_page == "blocks"
+            self._sidebar_made_way = narrow and sidebar.open_page in _PAGES_THAT_MAKE_WAY
             if self._sidebar_made_way:
                 sidebar.fold()
         elif was_open and not self._panel_is_open and self._sidebar_made_way and not sidebar.open_page:

@@ -53,7 +53,16 @@ class _TintedIcon(QIconEngine):
             color = self._color
         else:
             color = "accent" if state == QIcon.State.On else "text_muted"
-        return icon_pixmap(self._name, color, min(size.width(), size.height()), scale)
+        square = icon_pixmap(self._name, color, min(size.width(), size.height()), scale)
+        if size.width() <= size.height():
+            return square
+        # Asked for a wider one, it leaves the rest as a gap before a button's text.
+        wide = QPixmap(size * scale)
+        wide.setDevicePixelRatio(scale)
+        wide.fill(Qt.GlobalColor.transparent)
+        with QPainter(wide) as painter:
+            painter.drawPixmap(0, 0, square)
+        return wide
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
         return self.scaledPixmap(size, mode, state, 1.0)
@@ -63,7 +72,7 @@ class _TintedIcon(QIconEngine):
         painter.drawPixmap(
             rect.x() + (rect.width() - side) // 2,
             rect.y() + (rect.height() - side) // 2,
-            self.scaledPixmap(rect.size(), mode, state, painter.device().devicePixelRatioF()),
+            self.scaledPixmap(QSize(side, side), mode, state, painter.device().devicePixelRatioF()),
         )
 
     def clone(self) -> QIconEngine:

@@ -80,7 +80,7 @@ class Toasts(QObject):
             self._arrange()
 
     def _arrange(self) -> None:
-        bottom = self._over.height() - 16 * SPACE
+        bottom = self._over.height() - 14 * SPACE
         for toast in reversed(self.shown):
             label = toast.label
             one_line = label.fontMetrics().horizontalAdvance(label.text()) + SPACE

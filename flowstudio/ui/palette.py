@@ -11,10 +11,18 @@ from flowstudio.ui.canvas.block_search import search_blocks
 from flowstudio.ui.canvas.mime import BLOCK_MIME
 from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.widgets import EmptyState, column, row, search_field
+from flowstudio.ui.wording import unmarked
 
 
 def _row(block: Block, detail: str = "") -> Row:
-    return Row(block.type, block.title, detail, block.icon, family=block.family, tip=block.description)
+    return Row(
+        block.type,
+        block.title,
+        unmarked(detail),
+        block.icon,
+        family=block.family,
+        tip=unmarked(block.description),
+    )
 
 
 class _BlockList(RowList):

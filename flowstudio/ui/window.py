@@ -76,7 +76,7 @@ class MainWindow(QMainWindow):
         self.saver = Saver(self)
         self.drafts = Drafts(self)
         self._arrangement = Arrangement(self)
-        self.toasts = Toasts(self.tabs.stack)
+        self.toasts = Toasts(self.centralWidget())
         self._commands = Commands(self)
         self.add_sidebar_page("blocks", "Blocks", "blocks", self._build_palette, "Ctrl+1")
         self.add_sidebar_page("flows", "Flows", "library", lambda: FlowList(self), "Ctrl+2")

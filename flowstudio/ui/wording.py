@@ -3,6 +3,11 @@
 from datetime import date, datetime
 
 
+def unmarked(description: str) -> str:
+    """Descriptions are Markdown for the reference, and plain text in the window."""
+    return description.replace("`", "")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from flowstudio.graph import edits
 from flowstudio.graph.catalog import CATALOG, Block
 from flowstudio.graph.layout import CARD_WIDTH, COLUMN_STEP, ROW_GAP, moved_to
-from flowstudio.graph.models import FlowGraph, FlowNode, edges_by_source
+from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, edges_by_source
 from flowstudio.graph.outlets import has_inlet, outlets_of
 from flowstudio.ui.canvas.block_search import search_blocks
 from flowstudio.ui.canvas.camera import Camera
@@ -16,6 +16,7 @@ from flowstudio.ui.canvas.geometry import INLET_Y, Port, size_of, snapped
 from flowstudio.ui.canvas.picker import Choice, Picker
 from flowstudio.ui.canvas.wires import Wire
 from flowstudio.ui.theme import theme
+from flowstudio.ui.wording import unmarked
 
 Wiring = Callable[[FlowGraph, FlowNode], FlowGraph]
 
@@ -34,14 +35,7 @@ class Adding:
 
     def add_after(self, port: Port, block_type: str) -> None:
         """Wires the block to this outlet, ahead of whatever that led to."""
-        edge = next(iter(self._edges_from(port)), None)
-
-        def wiring(graph: FlowGraph, node: FlowNode) -> FlowGraph:
-            if edge and outlets_of(node):
-                return _spliced(edge, graph, node)
-            return _led_from(port, graph, node)
-
-        self._add(self._place_after(port), wiring, True, block_type)
+        self._add_ahead_of(next(iter(self._edges_from(port)), None), port, block_type)
 
     def add_on_wire(self, wire: Wire, point: QPointF, block_type: str) -> None:
         self._add(point - _CARD_CENTRE, partial(_spliced, wire.edge.id), True, block_type)
@@ -55,7 +49,8 @@ class Adding:
 
     def ask_on_wire(self, wire: Wire) -> None:
         middle = wire.path.pointAtPercent(0.5)
-        self._ask("Insert a step", middle, partial(self.add_on_wire, wire, middle), wired=True)
+        add = partial(self._add_ahead_of, wire.edge, Port(wire.edge.source, wire.edge.branch))
+        self._ask("Insert a step", middle, add, wired=True)
 
     def ask_at_end_of_wire(self, port: Port, point: QPointF) -> None:
         add = partial(self._add, point - QPointF(0, INLET_Y), partial(_led_from, port), False)
@@ -71,7 +66,9 @@ class Adding:
     def _ask(self, prompt: str, near: QPointF, add: Callable[[str], None], *, wired: bool = False) -> None:
         def choice(block: Block) -> Choice:
             color = theme().family_color(block.family)
-            return Choice(block.title, block.description, block.icon, color, partial(add, block.type))
+            return Choice(
+                block.title, unmarked(block.description), block.icon, color, partial(add, block.type)
+            )
 
         def search(text: str) -> list[Choice]:
             hidden = ("trigger", "note") if wired and not text.strip() else ()
@@ -94,18 +91,44 @@ class Adding:
             self._document.select([node.id])
             self._view.bring_into_view(self._scene.cards[node.id].box)
 
-    def _edges_from(self, port: Port) -> list[str]:
+    def _add_ahead_of(self, edge: FlowEdge | None, port: Port, block_type: str) -> None:
+        """Where the wire is too short for a card, its target and all beyond it move to the right."""
+        place = self._place_after(port)
+        target = self._scene.cards[edge.target] if edge else None
+        in_the_way = target and place.x() - COLUMN_STEP + CARD_WIDTH <= target.left < place.x() + COLUMN_STEP
+        crowded = target.box.topLeft() if target and in_the_way else None
+
+        def wiring(graph: FlowGraph, node: FlowNode) -> FlowGraph:
+            if crowded is not None:
+                graph = _pushed_right(graph, node, crowded.x(), place.x() + COLUMN_STEP - crowded.x())
+            if edge and outlets_of(node):
+                return _spliced(edge.id, graph, node)
+            return _led_from(port, graph, node)
+
+        if crowded is not None:
+            place.setY(crowded.y())
+        self._add(place, wiring, crowded is None, block_type)
+
+    def _edges_from(self, port: Port) -> list[FlowEdge]:
         edges = edges_by_source(self._document.graph).get(port.node_id, [])
-        return [edge.id for edge in edges if edge.branch == port.branch and edge.target in self._scene.cards]
+        return [edge for edge in edges if edge.branch == port.branch and edge.target in self._scene.cards]
 
     def _place_after(self, port: Port) -> QPointF:
         card = self._scene.cards[port.node_id]
-        row = list(card.outlet_y).index(port.branch)
+        row = list(card.outlet_y).index(port.branch) if port.branch in card.outlet_y else 0
         place = QPointF(card.left + COLUMN_STEP, card.top + row * (2 * INLET_Y + ROW_GAP))
         for tint in self._scene.tints:  # what follows a body goes below it
             if tint.owner is card and tint.branch != port.branch and row:
                 place.setY(max(place.y(), tint.box.bottom() + ROW_GAP))
         return place
+
+
+def _pushed_right(graph: FlowGraph, new: FlowNode, left: float, distance: float) -> FlowGraph:
+    def pushed(node: FlowNode) -> FlowNode:
+        x, y = node.position.x, node.position.y
+        return moved_to(node, x + distance, y) if x >= left and node.id != new.id else node
+
+    return graph.replace(nodes=[pushed(node) for node in graph.nodes])
 
 
 def _led_from(port: Port, graph: FlowGraph, node: FlowNode) -> FlowGraph:

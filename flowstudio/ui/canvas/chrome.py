@@ -86,7 +86,9 @@ class Chrome(QObject):
         self._view.covered = QRectF(self.minimap.geometry()) if self._minimap_wanted else QRectF()
         self._empty.setGeometry(0, height // 2 - 100, width, 200)
         self._hint.adjustSize()
-        self._hint.move((width - self._hint.width()) // 2, min(height // 2 + 64, height - 80))
+        below = height // 2 + 64
+        fits_below = below + self._hint.height() < self._zoom_bar.y()
+        self._hint.move((width - self._hint.width()) // 2, below if fits_below else _INSET)
 
     def _follow_cards(self) -> None:
         self._bounds = None

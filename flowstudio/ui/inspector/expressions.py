@@ -75,7 +75,7 @@ class SourceEditor(TextEditor):
     def _evaluate(self) -> tuple[str, str]:
         code, text = self._code(), self.box.text().strip()
         if self.slot.kind is Kind.PATH and text and not code and not (text[0] == "~" or Path(text).anchor):
-            return "In the flow's folder, which the File menu opens or changes.", "hint"
+            return "In the flow's folder. See the File menu.", "hint"
         if self.error or not code or (scope := self.context.scope(self)) is None:
             return "", ""
         try:

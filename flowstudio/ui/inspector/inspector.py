@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QFont, QKeyEvent
+from PySide6.QtGui import QFont, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSplitter, QStackedLayout, QWidget
 
 from flowstudio.graph.catalog import CATALOG
@@ -22,6 +22,7 @@ from flowstudio.ui.inspector.sources import InspectorSources
 from flowstudio.ui.inspector.style import form_sheet
 from flowstudio.ui.theme import theme, theme_signals, ui_font
 from flowstudio.ui.widgets import EmptyState, IconLabel, column, row, text_button
+from flowstudio.ui.wording import unmarked
 
 __all__ = ["Inspector", "InspectorSources"]
 
@@ -84,8 +85,11 @@ class Inspector(QWidget):
         """The first that has to be filled in, or else the first of all."""
         missing = missing_essentials(self._node.config) if self._node and self.form else []
         self.focus_field((missing[0].key,) if missing else ())
-        if not self.isAncestorOf(QApplication.focusWidget() or self.window()):
+        focused = QApplication.focusWidget()
+        if focused is None or not self.isAncestorOf(focused):
             self.focus_field(("label",))
+        elif isinstance(focused, TextBox):
+            focused.moveCursor(QTextCursor.MoveOperation.End)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -208,7 +212,7 @@ class Inspector(QWidget):
             block.icon if block else "box", theme().family_color(block.family) if block else None
         )
         self.title.setPlaceholderText(block.title if block else node.type or "Unknown node")
-        set_note(self._about, block.description.replace("`", "") if block else "", "hint")
+        set_note(self._about, unmarked(block.description) if block else "", "hint")
         self._about.setVisible(block is not None)
 
     def _new_form(self, model: type) -> ModelForm:

@@ -13,6 +13,7 @@ from flowstudio.ui.inspector.editor import Editor, Factory, Owner, note_label
 from flowstudio.ui.inspector.scalars import Key, SwitchEditor
 from flowstudio.ui.inspector.slots import Slot, as_json, default_of
 from flowstudio.ui.widgets import ElidedLabel, column, row
+from flowstudio.ui.wording import unmarked
 
 
 class _FieldRow(QWidget):
@@ -30,7 +31,7 @@ class _FieldRow(QWidget):
             editor.body.setContentsMargins(10, 10, 10, 10)
             editor.setProperty("item", True)
         if description := editor.slot.spec.info.description:
-            lines.addWidget(note_label(description.replace("`", "")))
+            lines.addWidget(note_label(unmarked(description)))
         self.setLayout(lines)
 
 

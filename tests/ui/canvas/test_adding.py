@@ -138,3 +138,13 @@ def test_a_branching_flow_is_built_from_the_keyboard_alone(show):
     assert canvas.links() == chain | {f"{wait} {finish}", f"{wait} {assign} error"}
     canvas.keys("Shift+C")
     assert canvas.links() == chain | {f"{wait} {finish}"}
+
+
+def test_a_step_inserted_in_a_short_wire_pushes_what_follows_to_the_right(canvas):
+    canvas.document.select(["a"])
+    canvas.keys("Tab")
+    canvas.pick("log")
+    a, new, b = (canvas.card(name).box for name in ("a", canvas.selected(), "b"))
+    assert a.right() < new.left() < new.right() < b.left()
+    assert new.top() == b.top()
+    canvas.assert_one_undo_step()
