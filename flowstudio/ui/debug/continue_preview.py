@@ -77,7 +77,7 @@ class ContinuePreview(QWidget):
             words = f"It would fail at “{title(node_id)}”" if node_id else "It would fail"
             rows.append(Row(node_id, words, error.message, "circle-x", "error", tip=error.message[:2000]))
         if preview.next_steps:
-            later = f", reusing up to {counted(preview.unreached, 'result')} where they still match"
+            later = f", which may reuse {counted(preview.unreached, 'more result')}"
             rows.append(
                 Row("", "Then the rest of the flow" + later * bool(preview.unreached), icon="ellipsis")
             )

@@ -48,7 +48,7 @@ class JsonField(QWidget):
             load_json(self.editor.text().rstrip() or "{}")
         except UnreadableError as error:
             self.editor.show_error(error.line or 1, error.column or 1, go_there=go_there)
-            problem = f"This is not valid JSON. {error}"
+            problem = str(error)
         else:
             self.editor.clear_error()
             problem = ""

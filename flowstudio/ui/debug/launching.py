@@ -20,7 +20,7 @@ def test_run(debugger: "Debugger", bench: Bench, node_id: str = "", *, alone: bo
         given = shown.start.input if node_id and shown and bench.shows_live_run else bench.read_input()
     except UnreadableError as error:
         debugger.show_input_error()
-        window.toast(f"The test input is not valid JSON, so nothing was run. {error}", tone="warning")
+        window.toast(f"Nothing was run, because the test input cannot be read. {error}", tone="warning")
         return
     target = Target(node_id=node_id, place=_place_shown(bench, node_id), alone=alone) if node_id else None
     if not refuse_if_invalid(bench):

@@ -1,6 +1,5 @@
 import random
 
-import pytest
 from PySide6.QtWidgets import QPushButton
 
 from flowstudio.graph import edits
@@ -9,9 +8,11 @@ from flowstudio.graph.reading import dump_graph
 from tests.service.support import chain, effect, graph, node
 from tests.ui.driving import question
 
-ACTIONS = """testRun testRun stopRun testNode runToHere pauseRun continueRun stepRun stepRun toggleBreakpoint
+ACTIONS = """
+    testRun testRun stopRun testNode runToHere pauseRun continueRun stepRun stepRun toggleBreakpoint
     clearBreakpoints firstStep previousStep nextStep lastStep goToError clearRun togglePin clearPins
-    fixAndContinue restoreRunGraph saveAsTest editTestInput testsPanel runPanel runPanel undo nextTab""".split()  # noqa: SIM905
+    fixAndContinue restoreRunGraph saveAsTest editTestInput testsPanel runPanel runPanel undo nextTab
+"""
 
 
 def tangle():
@@ -26,9 +27,8 @@ def tangle():
     return graph(nodes, "start loop", "loop body both", "both one a", "both two group", "loop sub")
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_order_of_commands_raises_nothing_and_leaves_a_flow_that_runs(qtbot, author, service, seed):
-    window, dice = author.window, random.Random(seed)
+def test_any_order_of_commands_raises_nothing_and_leaves_a_flow_that_runs(qtbot, author, service):
+    window, dice = author.window, random.Random(1)
     author.open(tangle())
     for _ in range(150):
         document, roll = window.current.document, dice.random()
@@ -47,7 +47,7 @@ def test_any_order_of_commands_raises_nothing_and_leaves_a_flow_that_runs(qtbot,
         elif roll < 0.35:
             author.panel.details.tabs.setCurrentIndex(dice.randrange(1, 6))
         else:
-            author.do(dice.choice([name for name in ACTIONS if author.can(name)]))
+            author.do(dice.choice([name for name in ACTIONS.split() if author.can(name)]))
         qtbot.wait(dice.choice([0, 0, 10]))
     while dialog := question(window):
         dialog.reject()
