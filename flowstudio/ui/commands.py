@@ -153,7 +153,7 @@ class Commands:
             (self._for_editable, editable),
             (self._for_stored, editable and stored),
             (self._for_graphs, workspace is not None and workspace.exportable),
-            ([self._folder], stored or (workspace is not None and workspace.file is not None)),
+            ([self._folder], stored or (workspace is not None and workspace.folder is not None)),
         ):
             for action in actions:
                 action.setEnabled(enabled)

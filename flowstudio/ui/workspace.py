@@ -47,6 +47,7 @@ class Workspace(Tab):
         super().__init__(parent, name, flow_id, file)
         self.document = Document(graph, self)
         self.is_built = False
+        self.test_folder: Path | None = None  # made for the test runs of a flow that was never saved
         self.exportable = True  # a comparison shows two graphs merged, which is no flow of its own
         self.siblings: dict[str, Workspace] = {}  # until saved, the flows of its file, which it may call
         self._library = library
@@ -63,10 +64,10 @@ class Workspace(Tab):
 
     @property
     def folder(self) -> Path | None:
-        """What the flow's relative paths are relative to. A new flow has none until it is saved."""
+        """What the flow's relative paths are relative to. A new flow has none until it is run or saved."""
         if (flow_id := self.flow_id) is not None:
             return self._library.read(lambda flows: flows.folder_of(flow_id), None)
-        return self.file.parent if self.file else None
+        return self.file.parent if self.file else self.test_folder
 
     @property
     def sibling_flows(self) -> dict[str, FlowGraph]:
