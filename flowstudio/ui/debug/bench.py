@@ -78,9 +78,12 @@ class Bench(QObject):
     def folder(self) -> Path:
         if folder := self.workspace.folder:
             return folder
-        with explained(self._own_folder):
-            self._own_folder.mkdir(parents=True, exist_ok=True)
-        return self._own_folder
+        folder = self._db.folder / "files" / self.workspace.draft_id
+        with explained(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.workspace.test_folder = folder
+        self.workspace.state_changed.emit()
+        return folder
 
     def read_input(self) -> Any:
         """Raises UnreadableError."""
@@ -133,10 +136,6 @@ class Bench(QObject):
         self._revealing = False
 
     @property
-    def _own_folder(self) -> Path:
-        return self._db.folder / "files" / self.workspace.draft_id
-
-    @property
     def _key(self) -> str | None:
         workspace = self.workspace
         place = workspace.flow_id or (workspace.file and f"{workspace.file} {workspace.name}")
@@ -176,10 +175,10 @@ class Bench(QObject):
         return write
 
     def _follow_save(self) -> None:
-        flow_id, folder = self.workspace.flow_id, self._own_folder
+        flow_id, folder = self.workspace.flow_id, self.workspace.test_folder
         if self._flow_id is None and flow_id:
             self._flow_id, self._remembered = flow_id, {}
-            if folder.is_dir():  # its test runs have used this folder, so its relative paths stay there
+            if folder:  # its test runs have used this folder, so its relative paths stay there
                 self.window.library.write(lambda flows: flows.set_folder(flow_id, folder))
         self._store()
 
@@ -243,6 +242,6 @@ class Bench(QObject):
         if self.run is not None:
             self.run.release()
             self.run = None
-        if self._flow_id is None:
+        if self._flow_id is None and self.workspace.test_folder:
             with contextlib.suppress(OSError):  # it stays if a test run left files in it
-                self._own_folder.rmdir()
+                self.workspace.test_folder.rmdir()

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, QUrl
-from PySide6.QtGui import QAction, QDesktopServices
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from flowstudio.graph.models import ActionNode, GroupNode, NoteNode, StepNode
@@ -55,7 +55,6 @@ class DebugCommands(QObject):
         add("fixAndContinue", "Fix and continue…", later("continuing", "fix_and_continue"), "wrench")
         add("restoreRunGraph", "Restore this graph", later("past_runs", "restore_graph"), "rotate-ccw")
         add("saveAsTest", "Save as test…", later("saved_tests", "save_as_test"), "flask-conical")
-        add("openFlowFolder", "Open the flow's folder", _open_folder, "folder-open")
         section()
         self["editTestInput"].setIconText("Input")
         window.toolbar.add(self["editTestInput"], primary=True).setProperty("role", "secondary")
@@ -130,7 +129,7 @@ def _possible(bench: Bench) -> dict[str, object]:
     return {
         "testRun": can_start,
         "stopRun": is_local and run and run.is_unfinished,
-        **dict.fromkeys(("editTestInput", "openFlowFolder"), editable),
+        "editTestInput": editable,
         **dict.fromkeys(("testNode", "runToHere"), can_start and runs and not isinstance(node, GroupNode)),
         "pauseRun": bench.is_busy and status != "paused",
         **dict.fromkeys(("continueRun", "stepRun"), status == "paused"),
@@ -162,7 +161,3 @@ def _clear_breakpoints(bench: Bench) -> None:
 
 def _move(run: "ShownRun", distance: int) -> None:
     run.seek((run.position or 0) + distance)
-
-
-def _open_folder(bench: Bench) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(bench.folder()))

@@ -56,7 +56,7 @@ def edit_pin(debugger: "Debugger", bench: Bench, node_id: str = "") -> None:
     dialog = ask(
         bench.window,
         f"Pin the output of “{_title(bench, node_id)}”",
-        "Test runs use this JSON and do not call the node. It is no part of the flow, and live runs ignore it.",
+        "Test runs use this JSON and do not call the node. Live runs ignore it.",
         {"Pin": lambda: _pin(bench, node_id, load_json(field.editor.text())), "Cancel": None},
         body=field,
     )

@@ -15,6 +15,7 @@ def marks_of(run: ShownRun) -> RunMarks:
         is_group = moment.node_id != node_id
         has_news = state != "done" or moment.note or moment.duration >= 1
         text = outcome_text(run, progress.position) if has_news and not is_group else ""
-        states[node_id] = NodeMark("skipped" if state == "stopped" else state, progress.count, text)
+        count = 1 if state == "skipped" else progress.count  # the reason needs the room
+        states[node_id] = NodeMark("skipped" if state == "stopped" else state, count, text)
     active = {node_id for node_id, mark in states.items() if mark.state in ("running", "paused")}
     return RunMarks(states, timeline.taken(upto), {run.node_id} if run.rewound else active)

@@ -122,6 +122,7 @@ def test_a_flow_never_saved_has_a_folder_of_its_own_and_keeps_it(qtbot, author, 
     author.start()
     (written,) = home.rglob("out.txt")
     assert not list(tmp_path.iterdir())
+    assert author.can("showFolder")
     save(qtbot, author.window)
     author.until(lambda: flow.folder == written.parent)
 
