@@ -4,6 +4,8 @@ import html
 import re
 from urllib.parse import quote
 
+from flowstudio.expressions import Absent
+
 _SEPARATOR = re.compile(r"[/\\]")
 
 
@@ -11,10 +13,19 @@ class UnsafeText(ValueError):
     pass
 
 
+def _value_after(before: str) -> str:
+    # Only the last part is quoted, since the start of a URL may hold a credential.
+    last = _SEPARATOR.split(before.rstrip("/\\"))[-1].rpartition("@")[2]
+    return f"The value after {last[-40:]!r}" if last else "The first value"
+
+
 def escape_url_part(text: str, before: str) -> str:
+    in_query = "?" in before or "#" in before
+    if not in_query and (isinstance(text, Absent) or (not text and before[-1:] in ("", "/"))):
+        raise UnsafeText(f"{_value_after(before)} is missing or empty, so the request would go elsewhere.")
     if not before:
         return text  # it supplies the base itself
-    if text in (".", "..") and "?" not in before:
+    if text in (".", "..") and not in_query:
         raise UnsafeText(f"{text!r} would move the request to another path.")
     return quote(text, safe=":" if before.endswith("://") else "", errors="replace")
 
@@ -32,6 +43,8 @@ def escape_path_part(text: str, before: str) -> str:
         if not text:
             raise UnsafeText("The value that begins the path is empty.")
         return text
+    if isinstance(text, Absent):
+        raise UnsafeText(f"{_value_after(before)} is missing, so the path would name another file.")
     only_dots = text and not (_SEPARATOR.split(before)[-1] + text).strip(". ")
     if only_dots or _SEPARATOR.search(text) or "\0" in text:
         raise UnsafeText(f"{text[:80]!r} is not a plain file name, so it could leave its folder.")

@@ -69,11 +69,14 @@ def _check(run: "Run", guards: list[str | dict[str, Any]]) -> str | None:
         if skip.holds(scope, run.registry.conditions):
             continue
         if not validate.holds(scope, run.registry.conditions):
-            if guard.get("onFailure") and run.setup.side_runs:
-                run.start_side_run(guard["onFailure"], scope["input"])
+            _start_beside(run, guard.get("onFailure"), scope["input"])
             return written if isinstance(written, str) else validate.source
-        if guard.get("onSuccess") and run.setup.side_runs:
-            on_success.append(guard["onSuccess"])
+        on_success.append(guard.get("onSuccess"))
     for flow in on_success:
-        run.start_side_run(flow, scope["input"])
+        _start_beside(run, flow, scope["input"])
     return None
+
+
+def _start_beside(run: "Run", flow: Any, given: Any) -> None:
+    if flow and run.setup.side_runs and not run.host.start_side_run(flow, given):
+        run.start_side_run(flow, given)

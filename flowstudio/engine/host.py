@@ -86,6 +86,10 @@ class Host:
     async def respond(self, context: "BlockContext", status: int, headers: dict[str, str], body: Any) -> None:
         raise _needs_the_service("Answering a webhook")
 
+    def start_side_run(self, flow: Any, given: Any) -> bool:
+        """Whether the host has started a guard's side run itself, as one that stores runs must."""
+        return False
+
     async def notify(self, title: str, message: str) -> None:
         flow_log.info("%s: %s", title, message)
 

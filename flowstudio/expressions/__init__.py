@@ -21,6 +21,7 @@ from .conditions import (
 )
 from .errors import ExpressionError
 from .evaluation import (
+    Absent,
     compile_condition,
     compile_template,
     compile_text,
@@ -39,6 +40,7 @@ __all__ = [
     "METHOD_NAMES",
     "OPERATORS",
     "OPERATORS_WITHOUT_VALUE",
+    "Absent",
     "Comparison",
     "Conditions",
     "ExpressionError",

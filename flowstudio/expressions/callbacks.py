@@ -35,6 +35,8 @@ def _weight(node: Node) -> int:
     own, for_each_child = _WEIGHTS.get(node.kind, (1, 0))
     if node.kind == "access":
         own = len(node.children) // 3
+    elif node.kind == "binary":  # these have no shortcut, and neither has a chain
+        own = sum(4 for symbol in node.value if symbol in ("/", "%", "**") or len(node.value) > 1)
     return own + sum(for_each_child + _weight(child) for child in node.children)
 
 

@@ -12,10 +12,14 @@ from .limits import CACHE_SIZE, MAX_WORK, check_string, meter
 from .operators import COMPARISONS
 from .sources import parse_expression, parse_template
 from .syntax import Node
-from .values import Scope, export, strictly_equal, truthy
+from .values import UNDEFINED, Scope, export, strictly_equal, truthy
 
 Escape = Callable[[str, str], str]
 _Result = TypeVar("_Result")
+
+
+class Absent(str):
+    """The empty text that null or undefined prints as, for an escape that must tell it from ''."""
 
 
 def _explained(source: str, action: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -107,7 +111,7 @@ def compile_text(source: str, escape: Escape | None = None) -> Callable[[Scope],
                 if type(part) is not str:
                     part = part(scope)
                     if type(part) is not str:
-                        part = display(part)
+                        part = Absent() if part is None or part is UNDEFINED else display(part)
                     if escape is not None:
                         part = escape(part, text)
                 check_string(len(text) + len(part))

@@ -123,6 +123,7 @@ def _ordering(test: Binary) -> Binary:
             spend(UNITS_PER_COERCION)
             left, right = to_primitive(left), to_primitive(right)
         if isinstance(left, str) and isinstance(right, str):
+            spend(2)
             left, right = scanned(left), scanned(right)
             if left.isascii() or right.isascii():
                 return test(left, right)

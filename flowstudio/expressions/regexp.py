@@ -23,7 +23,7 @@ from .values import UNDEFINED, Object, RegExp, scanned
 _UNITS_PER_SECOND = MAX_WORK / (1.5 * MAX_REGEX_SECONDS)
 _SLOW_SECONDS = 0.0001
 _TRIES, _MOST_STRETCH = 2, 5
-_UNITS_PER_SEARCH = 12
+_UNITS_PER_SEARCH = 16
 _UNITS_PER_MATCH = 3
 _Result = TypeVar("_Result")
 

@@ -147,6 +147,27 @@ async def test_an_interpolated_name_cannot_leave_its_folder(probe, name):
     assert (await probe(name, path="out/{{ input }}/file")).error.field == "path"
 
 
+@pytest.mark.parametrize(
+    ("field", "source"),
+    [
+        ("path", "out/{{ input.missing }}.txt"),
+        ("path", "out/n-{{ null }}/file"),
+        ("url", "http://127.0.0.1:1/invoices/{{ input.missing }}"),
+        ("url", "http://127.0.0.1:1/invoices/n-{{ null }}"),
+        ("url", "http://127.0.0.1:1/invoices/{{ '' }}/lines"),
+        ("url", "{{ input.missing }}/invoices"),
+    ],
+)
+async def test_a_missing_value_cannot_silently_change_a_path(probe, field, source):
+    error = (await probe({}, **{field: source})).error
+    assert (error.kind, error.field, "missing" in error.message) == ("expression", field, True)
+
+
+async def test_a_query_value_may_be_missing_and_part_of_a_name_may_be_empty(probe):
+    result = await probe({}, url="http://127.0.0.1:1/a{{ '' }}?q={{ null }}", path="out/a{{ '' }}.txt")
+    assert result.status == "completed"
+
+
 async def test_a_missing_base_or_a_dot_segment_is_refused(probe):
     assert "empty" in (await probe({}, path="{{ input.folder }}/report.txt")).error.message
     assert (await probe("..", url="http://127.0.0.1:1/users/{{ input }}/orders")).error.field == "url"
