@@ -54,7 +54,7 @@ class _TintedIcon(QIconEngine):
         else:
             color = "accent" if state == QIcon.State.On else "text_muted"
         square = icon_pixmap(self._name, color, min(size.width(), size.height()), scale)
-        if size.width() <= size.height():
+        if not 0 < size.height() < size.width():
             return square
         # Asked for a wider one, it leaves the rest as a gap before a button's text.
         wide = QPixmap(size * scale)
