@@ -23,4 +23,5 @@ def home(tmp_path_factory, monkeypatch):
     """An empty data folder for each test, inherited by the processes that it starts."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("FLOWSTUDIO_HOME", str(folder))
+    monkeypatch.delenv("FLOWSTUDIO_DATABASE", raising=False)  # it may name the developer's real cluster
     return folder

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flowstudio.cluster import fitness, schedules
 from flowstudio.cluster.database import Sql
 from flowstudio.cluster.deployed import deployed
-from flowstudio.graph.issues import FlowValidationError, Issue
+from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.sources import WebhookSource
 from flowstudio.service.access import connections_used
 from flowstudio.service.connections import Listed
@@ -62,7 +62,7 @@ def deploy(sql: Sql, release: Release, connections: Mapping[str, Listed]) -> Rec
         ),
     ]
     if messages:
-        raise FlowValidationError([Issue(level="error", code="not-deployable", message=m) for m in messages])
+        raise FlowValidationError(list(map(fitness.refusal, messages)))
     sql.run("INSERT INTO programs VALUES (%s, %s) ON CONFLICT DO NOTHING", program.hash, program.body)
     sql.run(
         "INSERT INTO flows VALUES (%s, %s, %s, %s, now_ms(), %s, %s) ON CONFLICT (id) DO UPDATE"

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from flowstudio.blocks.connection_kinds import CONNECTION_VARIABLE, KINDS, SECRET_VARIABLE
+from flowstudio.cluster import schedules
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.field_texts import field_texts
 from flowstudio.graph.fields import Kind
@@ -13,7 +14,7 @@ from flowstudio.graph.issues import Issue
 from flowstudio.graph.models import ActionNode, FlowGraph
 from flowstudio.graph.nesting import all_nodes
 from flowstudio.graph.node_checks import facts_of
-from flowstudio.graph.sources import FolderSource
+from flowstudio.graph.sources import FolderSource, source_problem
 from flowstudio.service.access import connections_used
 from flowstudio.service.connections import Listed, secret_variable
 from flowstudio.service.credentials import has_credentials
@@ -24,36 +25,41 @@ from flowstudio.store.programs import Program
 
 def obstacles(program: Program) -> list[Issue]:
     """Those that hold for any cluster."""
-    messages = [
-        f"The trigger watches the folder {source.path}, which only one machine can see."
-        " Start the flow with a webhook, an event or a schedule."
-        for source in sources_of(program.graph, FolderSource)
-    ]
-    messages += _tied_to_one_machine(program.graph)
+    issues = [*blockers(program), *_unfit_sources(program.graph), *_tied_to_one_machine(program.graph)]
     for name, graph in program.flows.items():
-        messages += (f"In the subflow “{name}”: {message}" for message in _tied_to_one_machine(graph))
-    own = (Issue(level="error", code="not-deployable", message=message) for message in messages)
-    return [*blockers(program), *own]
+        issues += (
+            refusal(f"In the subflow “{name}”: {each.message}") for each in _tied_to_one_machine(graph)
+        )
+    return issues
 
 
-def _actions(*graphs: FlowGraph) -> Iterator[ActionNode]:
-    nodes = (node for graph in graphs for _, node in all_nodes(graph))
-    return (node for node in nodes if isinstance(node, ActionNode) and not node.config.disabled)
+def refusal(message: str, node_id: str | None = None) -> Issue:
+    return Issue(level="error", code="not-deployable", message=message, node_id=node_id)
 
 
-def _tied_to_one_machine(graph: FlowGraph) -> Iterator[str]:
+def _unfit_sources(graph: FlowGraph) -> Iterator[Issue]:
+    for source in sources_of(graph, FolderSource):
+        yield refusal(
+            f"The trigger watches the folder {source.path}, which only one machine can see."
+            " Start the flow with a webhook, an event or a schedule."
+        )
+    if any(map(source_problem, schedules.with_zones(graph))):
+        yield refusal("This computer's time zone has no name that workers know. Give the schedule a zone.")
+
+
+def _tied_to_one_machine(graph: FlowGraph) -> Iterator[Issue]:
     if has_credentials(graph):
-        yield "A credential is typed into the flow. Import or save the flow, which moves it to a connection."
-    for node in _actions(graph):
+        yield refusal("A credential is typed into the flow. Import it, which moves that to a connection.")
+    for node_id, node in all_nodes(graph):
+        if not isinstance(node, ActionNode) or node.config.disabled:
+            continue
         subject = facts_of(node).subject
         if CATALOG[node.type].one_machine:
-            yield f"{subject} works only on the computer that you are at, and a worker has nobody at it."
+            yield refusal(f"{subject} works only on the computer that you are at, not on a worker.", node_id)
         for text in field_texts(node.config):
             if text.kind is Kind.PATH and text.applies and _is_relative(text.source.strip()):
-                yield (
-                    f"{subject} uses {text.source}, which only this computer has."
-                    " Give a full path on a share that every worker mounts."
-                )
+                message = f"{subject} uses {text.source}, which only this computer has."
+                yield refusal(f"{message} Give a full path on a share that every worker mounts.", node_id)
 
 
 def _is_relative(path: str) -> bool:

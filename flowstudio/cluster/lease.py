@@ -15,6 +15,10 @@ T = TypeVar("T")
 _LEASED = "SELECT number FROM runs WHERE number = %s AND turn = %s AND owner = %s FOR NO KEY UPDATE"
 
 
+def lost(run: int) -> LeaseLostError:
+    return LeaseLostError(f"Run {run} is no longer this worker's to execute.")
+
+
 class Lease:
     """Also the run's journal."""
 
@@ -47,7 +51,7 @@ class Lease:
 
     def _check(self, leased: object) -> None:
         if not leased:
-            raise LeaseLostError(f"Run {self.run} is no longer this worker's to execute.")
+            raise lost(self.run)
 
     def recall(self, entry: Entry) -> Outcome | None:
         if (text := self._outcomes.get(entry.place)) is not None:

@@ -7,6 +7,7 @@ import time
 from dbos import DBOS
 
 from flowstudio.cluster.database import APPLICATION, Database, Sql
+from flowstudio.cluster.lease import lost
 from flowstudio.cluster.turns import Turns
 from flowstudio.engine.host import now_ms
 from flowstudio.graph.catalog import CATALOG
@@ -48,7 +49,8 @@ class Membership:
         self._steady_since = min(self._steady_since, now) if self.is_in_touch else now
         self._last_beat = now
         for run, execution in executing.items():
-            if run not in held:
+            if run not in held and self._turns.executing.get(run) is execution:
+                log.warning("%s", lost(run))
                 execution.handle.abandon()
         return self._next()
 

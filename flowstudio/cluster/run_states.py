@@ -96,13 +96,12 @@ def suspend(sql: Sql, run: int, *, wake_at: float | None, reason: str, base: str
 
 
 def wake(sql: Sql, run: int) -> None:
-    status = sql.value(
-        "UPDATE runs SET wake_at = 0 WHERE number = %s AND status IN ('running', 'waiting')"
-        " AND wake_at IS DISTINCT FROM 0 RETURNING status",
-        run,
-    )
-    if status == "waiting":
-        _next_turn(sql, run)
+    # Locked even if it is due already, or its next turn could look for the answer before that is committed.
+    row = sql.row("SELECT status, wake_at FROM runs WHERE number = %s FOR NO KEY UPDATE", run)
+    if row.status in ("running", "waiting") and row.wake_at != 0:
+        sql.run("UPDATE runs SET wake_at = 0 WHERE number = %s", run)
+        if row.status == "waiting":
+            _next_turn(sql, run)
 
 
 def hand_over(sql: Sql, run: int, turn: int, worker: str) -> None:

@@ -19,14 +19,17 @@ TICK_WORKFLOW = "tick"
 TIMER_QUEUE = "flowstudio-timers"
 
 # DBOS looks at its timers once a second, so a tick is taken up this early and sleeps out the rest.
-EARLY_MS = 1_500
+EARLY_MS = 2_000
+
+
+def with_zones(graph: FlowGraph) -> list[ScheduleSource]:
+    """Workers may differ in their zones, so "this computer's" is settled at deploy, as the deployer's."""
+    return [each.replace(timezone=str(each.zone())) for each in sources_of(graph, ScheduleSource)]
 
 
 def replace(sql: Sql, flow_id: str, graph: FlowGraph) -> None:
     """A schedule whose times have not changed keeps its timer, and what it has handled."""
-    # Workers may differ in their zones, so "this computer's" is settled here, as the deployer's.
-    zoned = (each.replace(timezone=str(each.zone())) for each in sources_of(graph, ScheduleSource))
-    sources = {digest(flow_id, timetable.identity(source)): source for source in zoned}
+    sources = {digest(flow_id, timetable.identity(source)): source for source in with_zones(graph)}
     sql.run("DELETE FROM schedules WHERE flow_id = %s AND id != ALL(%s::text[])", flow_id, list(sources))
     for schedule_id, source in sources.items():
         row = sql.row(

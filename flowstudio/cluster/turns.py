@@ -20,7 +20,6 @@ from flowstudio.engine.results import FlowResult
 from flowstudio.engine.runner import create_flow_runner
 from flowstudio.engine.setup import RunSetup
 from flowstudio.graph.issues import FlowValidationError
-from flowstudio.graph.json_text import UnreadableError
 from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import failure_of
 from flowstudio.service.execution import PROGRAM_KEYS, ending_of
@@ -60,23 +59,27 @@ class Turns:
                         return
                 except LeaseLostError as error:
                     log.warning("%s", error)
+                except Exception as error:  # DBOS would not try again, and the run would never end
+                    return await self._give_up(run, turn, error)
             await self._db.insist(lambda sql: run_states.hand_over(sql, run, turn, self._worker))
+
+    async def _give_up(self, run: int, turn: int, error: Exception) -> None:
+        log.error("Run %s cannot go on.", run, exc_info=error)
+        ending = ending_of(_failure(f"It cannot go on. {self._connections.mask(str(error))}"))
+        with contextlib.suppress(LeaseLostError):
+            await Lease(self._db, run, turn, self._worker, {}).write(
+                lambda sql: run_states.end(sql, run, *ending)
+            )
 
     async def _execute(self, run: int, turn: int) -> bool:
         """False if it was abandoned on the way."""
         row = await self._db.insist(lambda sql: run_states.claim(sql, run, turn, self._worker), once=True)
         if row is None:
             return True
-        try:
-            # The journal is read after the claim, from when no earlier owner can add to it.
-            start, outcomes = await self._db.insist(
-                lambda sql: (start_from(sql, row), outcomes_of(sql, row.id)), once=True
-            )
-        except UnreadableError as error:
-            failure = _failure(f"Its graph could not be read. {error}")
-            lease = Lease(self._db, run, turn, self._worker, {})
-            await lease.write(lambda sql: run_states.end(sql, run, *ending_of(failure)))
-            return True
+        # The journal is read after the claim, from when no earlier owner can add to it.
+        start, outcomes = await self._db.insist(
+            lambda sql: (start_from(sql, row), outcomes_of(sql, row.id)), once=True
+        )
         lease = Lease(self._db, run, turn, self._worker, outcomes)
         if (result := await self._walk(row, start, lease)) is None:
             return False

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -24,10 +25,13 @@ FIRST_LOOK_SECONDS, LAST_LOOK_SECONDS = 0.01, 0.25
 
 
 class Webhooks:
-    def __init__(self, db: Database, connections: Connections, draining: asyncio.Event) -> None:
+    def __init__(
+        self, db: Database, connections: Connections, draining: asyncio.Event, enqueued: Callable[[], None]
+    ) -> None:
         self._db = db
         self._connections = connections
         self._draining = draining
+        self._enqueued = enqueued
 
     async def find(self, path: str) -> dict[str, Endpoint]:
         endpoints: dict[str, Endpoint] = {}
@@ -62,6 +66,7 @@ class Webhooks:
             run = await self._db.attempt(add)
         except StoreError:
             raise Refused(503, "The request could not be stored.", TRY_LATER) from None
+        self._enqueued()
         if run and source.reply == "respond":
             with contextlib.suppress(TimeoutError, StoreError):
                 async with asyncio.timeout(REPLY_SECONDS):

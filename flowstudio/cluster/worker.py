@@ -18,7 +18,7 @@ from flowstudio.cluster.membership import Membership
 from flowstudio.cluster.run_states import FREE_QUEUE, ORDERED_QUEUE, TURN_WORKFLOW
 from flowstudio.cluster.turns import Turns
 from flowstudio.cluster.webhooks import Webhooks
-from flowstudio.engine.host import now_ms
+from flowstudio.engine.host import CLOCK_CHECK_SECONDS, now_ms
 from flowstudio.service.connections import Connections
 from flowstudio.service.routine import Routine
 from flowstudio.service.webhook_server import WebhookServer
@@ -27,7 +27,8 @@ from flowstudio.store.retention import EVERY_MS
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.1
+# How soon work that another process has enqueued is noticed. Polling is most of an idle worker's load.
+POLL_SECONDS = 0.25
 
 # After the steps in flight, a drain waits this long for the database to take the runs back.
 HAND_OVER_SECONDS = 5
@@ -52,7 +53,7 @@ class Worker:
         self._db = db = Database(address, idle_seconds=options.lease)
         self._turns = turns = Turns(db, connections, self.id, options.max_runs)
         self._membership = Membership(db, connections, turns, self.id, options.max_runs, options.lease)
-        self._webhooks = WebhookServer(Webhooks(db, connections, turns.draining).find)
+        self._webhooks = WebhookServer(Webhooks(db, connections, turns.draining, self._poll_now).find)
         self._heartbeat = Routine("The heartbeat", self._membership.beat)
         self._chores = [
             Routine("Taking over", self._membership.take_over),
@@ -60,6 +61,7 @@ class Worker:
             Routine("Removing old runs", self._prune),
         ]
         self._pruned_at = 0
+        self._is_launched = False
 
     async def start(self) -> None:
         """Raises StoreError."""
@@ -107,13 +109,13 @@ class Worker:
         @DBOS.workflow(name=TURN_WORKFLOW, max_recovery_attempts=None)
         async def turn(run: int, turn: int) -> None:
             if task := asyncio.current_task():  # DBOS frees the slot as the task ends
-                task.add_done_callback(self._poll_now)
+                task.add_done_callback(lambda _: self._poll_now())
             await self._turns.take(run, turn)
 
         @DBOS.workflow(name=schedules.TICK_WORKFLOW, max_recovery_attempts=None)
         async def tick(schedule_id: str, tick: str, due: int) -> None:
             await asyncio.sleep(min(due - now_ms() + 1, schedules.EARLY_MS) / 1000)
-            await self._db.insist(lambda sql: schedules.fire(sql, schedule_id, tick))
+            await self._fire(schedule_id, tick)
 
         engine = create_engine(self._db.address, idle_seconds=self._options.lease, search_path=False)
         DBOS(
@@ -127,6 +129,7 @@ class Worker:
             }
         )
         DBOS.launch()  # on this loop, which workflows then run on
+        self._is_launched = True
         # DBOS has one limit for all workers, so it gets the highest, and each keeps to its own below that.
         highest = "SELECT max(max_runs) FROM workers WHERE alive_until > now_ms()"
         limit = await self._db.attempt(lambda sql: sql.value(highest), once=True) or self._options.max_runs
@@ -143,8 +146,19 @@ class Worker:
                 on_conflict="always_update",
             )
 
-    def _poll_now(self, _: object) -> None:
-        if not self._turns.draining.is_set():
+    async def _fire(self, schedule_id: str, tick: str) -> None:
+        """Never gives up, since a tick that ended without setting the next would silence its schedule."""
+        while True:
+            try:
+                await self._db.insist(lambda sql: schedules.fire(sql, schedule_id, tick))
+                break
+            except Exception:
+                log.exception("A schedule could not fire.")
+                await asyncio.sleep(CLOCK_CHECK_SECONDS)
+        self._poll_now()
+
+    def _poll_now(self) -> None:
+        if self._is_launched and not self._turns.draining.is_set():
             DBOS.wake_queue(FREE_QUEUE)
             DBOS.wake_queue(ORDERED_QUEUE)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from flowstudio.store.programs import read_program
 class TraceConfig(ActionConfig):
     folder: str = ""
     value: Data = None
-    held: Data = False  # until the file go, or go-PID, exists
+    held: Data = False  # until the file go exists
     connection: ConnectionRef = ""
 
 
@@ -26,7 +27,10 @@ def register():
         folder, pid = Path(config.folder), os.getpid()
         with (folder / "trace").open("a") as file:
             file.write(json.dumps([config.value, pid]) + "\n")
-        while config.held and not ((folder / "go").exists() or (folder / f"go-{pid}").exists()):
+        while config.held and not (folder / "go").exists():
+            if (folder / f"freeze-{pid}").exists():
+                os.kill(pid, signal.SIGSTOP)
+                break  # so that its first act on waking is to store the outcome
             await asyncio.sleep(0.01)
         if config.connection:
             secret = (await context.host.connection(config.connection)).secret

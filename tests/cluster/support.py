@@ -72,8 +72,11 @@ class Trace:
     def values(self):
         return [value for value, _ in self.lines]
 
-    def release(self, worker=None):
-        (self._folder / (f"go-{worker.pid}" if worker else "go")).touch()
+    def release(self):
+        (self._folder / "go").touch()
+
+    def freeze(self, worker):
+        (self._folder / f"freeze-{worker.pid}").touch()
 
 
 def deploy(cluster, name, graph, flows=None):

@@ -65,10 +65,9 @@ async def test_a_killed_workers_run_is_taken_over_and_only_the_node_in_flight_re
 async def test_a_frozen_worker_that_wakes_cannot_write_to_the_run_it_lost(cluster, workers, trace):
     deploy(cluster, "Orders", queued_flow(trace))
     runs, frozen, heir = await held_run(cluster, trace, workers(2, SHORT_LEASE))
-    frozen.process.send_signal(signal.SIGSTOP)
+    trace.freeze(frozen)
     await until(lambda: ["b1", heir.pid] in trace.lines)
     # Its step ends the moment it wakes, while the heir is still in the same one.
-    trace.release(frozen)
     frozen.process.send_signal(signal.SIGCONT)
     await until(lambda: "Run 1 is no longer this worker's" in frozen.log and frozen.id in cluster.workers())
     assert [entry.node_id for entry, _ in cluster.runs.entries(runs[0])] == ["a"]
@@ -172,7 +171,11 @@ async def test_runs_that_a_worker_cannot_execute_fail_with_the_reason(cluster, w
     deploy(cluster, "Poison", chain(event_types=["poison"]))
     poison = await start(cluster, "poison")
     cluster.db.rows("UPDATE dbos.workflow_status SET recovery_attempts = %s", turns.MAX_TAKEOVERS + 1)
+    deploy(cluster, "Damaged", chain(event_types=["damaged"]))
+    damaged = await start(cluster, "damaged")
+    cluster.db.rows("UPDATE runs SET start = '{' WHERE id = %s", damaged)
     (worker,) = workers(1, plugin=False)
+    assert "cannot go on" in (await reaches(cluster, damaged, "failed"))["error"]["message"]
     assert "“Plugin” cannot run here. The block “test.trace” is not installed" in worker.log
     assert (
         "test.trace" in (await reaches(cluster, await start(cluster, "plugin"), "failed"))["error"]["message"]

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QPushButton
 
 from flowstudio.engine.host import now_ms
-from flowstudio.graph.issues import FlowValidationError
+from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.nesting import node_at
+from flowstudio.graph.outlets import title_of
 from flowstudio.service.deployments import gather
 from flowstudio.store.errors import StoreError
 from flowstudio.ui.cluster.choice import ClusterChoice, connect
@@ -76,20 +78,27 @@ async def _send(
 
     window.notices.post("deploy", f"Deploying “{name}”…", "info", {})
     try:
-        outcome: tuple[Receipt, bool] | list[str] = await asyncio.to_thread(deploy)
+        outcome: tuple[Receipt, bool] | list[tuple[str, str]] = await asyncio.to_thread(deploy)
     except FlowValidationError as refusal:
-        outcome = [issue.message for issue in refusal.issues]
-    except (StoreError, UnreadableError) as error:
-        outcome = [str(error)]
+        outcome = [(_subject(graph, issue), issue.message) for issue in refusal.issues]
+    except UnreadableError as error:
+        outcome = [("A subflow", str(error))]
+    except StoreError as error:
+        outcome = [("The cluster", str(error))]
     if window.has_ended:
         return
     window.notices.withdraw("deploy")
     if isinstance(outcome, list):
-        cards = [card("circle-alert", "error", "In the way", reason) for reason in outcome[:_MOST_SHOWN]]
+        cards = [card("circle-alert", "error", *reason) for reason in outcome[:_MOST_SHOWN]]
         text = "Your work is saved, and the cluster runs what it ran before."
         ask(window, f"“{name}” was not deployed", text, {"Close": None}, body=CardList(cards))
     else:
         _report(window, f"Deployed revision {revision} of “{name}”", *outcome)
+
+
+def _subject(graph: FlowGraph, issue: Issue) -> str:
+    node = node_at(graph, issue.node_id or "")
+    return title_of(node) if node else "The flow"
 
 
 def _report(window: "MainWindow", done: str, receipt: "Receipt", is_active_here: bool) -> None:

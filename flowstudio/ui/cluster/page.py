@@ -12,13 +12,14 @@ from flowstudio.store.errors import StoreError
 from flowstudio.store.runs import RunRow, Status
 from flowstudio.ui.cluster.choice import ClusterChoice, connect
 from flowstudio.ui.debug.feature import debugger_of
+from flowstudio.ui.debug.past_runs import show_read_only
 from flowstudio.ui.debug.tasks import spawn
 from flowstudio.ui.inspector.controls import Dropdown
 from flowstudio.ui.rows import Row, RowList, action_bar
 from flowstudio.ui.runs.run_list import PAGE, run_row
 from flowstudio.ui.runs.watching import Watch
 from flowstudio.ui.widgets import EmptyState, column, plain_label, search_field
-from flowstudio.ui.wording import counted, when
+from flowstudio.ui.wording import counted
 
 if TYPE_CHECKING:
     from flowstudio.cluster.cluster import Cluster
@@ -180,17 +181,9 @@ class ClusterPage(QWidget):
         except (StoreError, UnreadableError) as error:
             window.toast(f"The run could not be read. {error}", tone="error")
             return
-        if window.has_ended:
-            return
-        start, debugger = run.start, debugger_of(window)
-        for workspace in window.workspaces:
-            if (shown := debugger.bench_of(workspace).run) and shown.start.id == run_id:
-                window.tabs.show(workspace)
-                break
-        else:
-            caption = f"Cluster run, {when(start.started_at)}, on the graph that it used"
-            workspace = window.open_read_only(
-                start.program.graph, f"{start.name} #{run.row.number}", caption=caption
-            )
-        debugger.bench_of(workspace).show(Inspection(window.service, start, elsewhere=run))
-        debugger.show_run_panel()
+        if not window.has_ended:
+            debugger, inspection = debugger_of(window), Inspection(window.service, run.start, elsewhere=run)
+            show_read_only(debugger, inspection, f"{run.start.name} #{run.row.number} on the cluster")
+            # A tab that was open already has the run as it was then.
+            if (bench := debugger.bench) and bench.run and bench.run.inspection is not inspection:
+                bench.show(inspection)
