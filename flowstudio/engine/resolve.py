@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 
-from flowstudio.engine.data import Scope, abridged
+from flowstudio.engine.data import SCALARS, Scope, abridged, copy_data
 from flowstudio.engine.escapes import (
     UnsafeText,
     escape_html_part,
@@ -23,7 +23,7 @@ from flowstudio.expressions import (
     compile_value,
     values_seen,
 )
-from flowstudio.graph.configs import ActionConfig
+from flowstudio.graph.configs import ActionConfig, Retry
 from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, Mark, field_specs
 
 Resolver = Callable[[Scope], Any]
@@ -41,6 +41,9 @@ _COMPILERS: dict[Kind, Callable[[str], Resolver]] = {
 }
 # Carries the flow's folder to path fields. It is no identifier, so no expression can name it.
 _FOLDER = "#folder"
+
+_SET_FIELDS = vars(BaseModel)["__dict__"].__set__
+_OTHER_SLOTS = [vars(BaseModel)[name] for name in BaseModel.__slots__ if name != "__dict__"]
 
 
 class FieldError(Exception):
@@ -87,9 +90,6 @@ class ItemFunction:
             return self._resolve(scope)
         except FieldError as error:
             raise FieldError(f"Item {index + 1}: {error}", error.field, error.source, error.values) from error
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
 
 def compile_field(value: Any, kind: Kind, field: str, *, yes_or_no: bool = False) -> Resolver:
@@ -140,7 +140,7 @@ def _compile_model(config: BaseModel, prefix: str) -> Resolver:
             )
     if not resolvers:
         return lambda scope: config
-    return lambda scope: config.model_copy(update={name: resolve(scope) for name, resolve in resolvers})
+    return lambda scope: _with_fields(config, {name: resolve(scope) for name, resolve in resolvers})
 
 
 def compile_config(config: ActionConfig) -> Callable[[Scope, Path | None], Any]:
@@ -148,17 +148,46 @@ def compile_config(config: ActionConfig) -> Callable[[Scope, Path | None], Any]:
     return lambda scope, folder: resolve({**scope, _FOLDER: folder})
 
 
-def request_of(resolved: Any) -> Any:
+def compile_request(config: BaseModel) -> Callable[[Any], dict[str, Any]]:
     """What a block was asked to do, as JSON: its resolved config without the settings of every action."""
-    if isinstance(resolved, ItemFunction):
-        return resolved.source
-    if isinstance(resolved, list) and resolved and isinstance(resolved[0], BaseModel | ItemFunction):
-        return [request_of(item) for item in resolved]
-    if not isinstance(resolved, BaseModel):
-        return resolved
-    common = ActionConfig.model_fields if isinstance(resolved, ActionConfig) else {}
-    return {
-        spec.key: request_of(getattr(resolved, spec.name))
-        for spec in field_specs(type(resolved))
-        if spec.name not in common and spec.applies_to(resolved)
+    common = ActionConfig.model_fields if isinstance(config, ActionConfig) else {}
+    fields = [
+        (spec.key, spec.name, _compile_description(getattr(config, spec.name), spec.kind))
+        for spec in field_specs(type(config))
+        if spec.name not in common and spec.applies_to(config)
+    ]
+    return lambda resolved: {key: describe(getattr(resolved, name)) for key, name, describe in fields}
+
+
+def _compile_description(written: Any, kind: Kind) -> Callable[[Any], Any]:
+    if isinstance(written, BaseModel):
+        return compile_request(written)
+    if isinstance(written, list) and written and isinstance(written[0], BaseModel):
+        parts = [compile_request(item) for item in written]
+        return lambda resolved: [describe(item) for describe, item in zip(parts, resolved, strict=True)]
+    if kind is Kind.ITEM_EXPRESSION:
+        return lambda resolved: None if resolved is None else written
+    return lambda resolved: resolved
+
+
+def own_copy(value: Any) -> Any:
+    """A resolved config that a user's block may change freely."""
+    if isinstance(value, list) and value and isinstance(value[0], BaseModel):
+        return [own_copy(item) for item in value]
+    if not isinstance(value, BaseModel):
+        return copy_data(value)
+    parts = {
+        name: own_copy(part)
+        for name, part in vars(value).items()
+        if type(part) not in SCALARS and type(part) is not Retry
     }
+    return _with_fields(value, parts)
+
+
+def _with_fields(model: BaseModel, fields: dict[str, Any]) -> Any:
+    """As `model_copy(update=fields)`, at a third of its cost, which every step pays."""
+    copy = object.__new__(type(model))
+    _SET_FIELDS(copy, {**vars(model), **fields})
+    for slot in _OTHER_SLOTS:
+        slot.__set__(copy, slot.__get__(model))
+    return copy

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from inspect import isawaitable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +78,7 @@ class Walk:
     async def _give_way(self) -> None:
         if not self.aborted and perf_counter() > self.run.time_slice.ends:
             await self.run.time_slice.wait()
-        if not self.aborted:
+        if not self.aborted and self.run.paused:
             await self.run.while_paused()
         if self.aborted:
             raise asyncio.CancelledError
@@ -205,7 +204,7 @@ class Walk:
             return await work()
         try:
             recalled = journal.recall(entry)
-            outcome = await recalled if isawaitable(recalled) else recalled
+            outcome = recalled if recalled is None or isinstance(recalled, Outcome) else await recalled
         except Exception as error:
             raise Abandoned from error
         if outcome is not None:

@@ -35,7 +35,7 @@ SAMPLES = {
 WITNESS = """
 import asyncio, copy, json, pathlib, sys, threading, types
 from flowstudio.engine.host import BlockError
-from flowstudio.engine.resolve import compile_config, request_of
+from flowstudio.engine.resolve import compile_config, compile_request
 from flowstudio.graph.catalog import CATALOG
 
 samples, rows = json.load(sys.stdin)
@@ -59,7 +59,9 @@ def run(block, config):
 report = {}
 for name, sample in samples.items():
     block = CATALOG[name]
-    config = compile_config(block.config.model_validate(sample))({"input": rows}, None)
+    written = block.config.model_validate(sample)
+    request_of = compile_request(written)
+    config = compile_config(written)({"input": rows}, None)
     before = copy.deepcopy(request_of(config))
     first = run(block, config)
     touched.clear()

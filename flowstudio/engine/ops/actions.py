@@ -15,7 +15,7 @@ from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import BlockError
 from flowstudio.engine.journal import Outcome
 from flowstudio.engine.ops.base import Op
-from flowstudio.engine.resolve import FieldError, compile_config, compile_field, request_of
+from flowstudio.engine.resolve import FieldError, compile_config, compile_field, compile_request, own_copy
 from flowstudio.engine.unwinds import Failure
 from flowstudio.engine.walk import Walk
 from flowstudio.graph.catalog import CATALOG
@@ -207,16 +207,6 @@ class StepOp(CallOp):
         return copy_data(value, MAX_DATA_DEPTH), None
 
 
-def _own_copy(value: Any) -> Any:
-    """A config that a user's block may change freely. A deep copy would take several times as long."""
-    if isinstance(value, BaseModel):
-        parts = {name: part for name, part in value if type(part) not in SCALARS}
-        return value.model_copy(update={name: _own_copy(part) for name, part in parts.items()})
-    if isinstance(value, list) and value and isinstance(value[0], BaseModel):
-        return [_own_copy(item) for item in value]
-    return copy_data(value)
-
-
 class ActionOp(CallOp):
     def __init__(self, node: ActionNode) -> None:
         super().__init__(node)
@@ -226,18 +216,19 @@ class ActionOp(CallOp):
         self.step_id = node.config.output_key or node.id
         self.pure = block.pure
         self.waits = block.waits
-        self.needs_thread = block.heavy or not block.pure
+        self.needs_thread = (block.heavy or not block.pure) and not iscoroutinefunction(block.run)
         self.built_in = is_built_in(block.run)
         self.config = compile_config(node.config)
+        self.describe_request = compile_request(node.config)
 
     def resolve(self, walk: Walk) -> Any:
         return self.config(walk.scope, walk.run.host.folder)
 
     def request(self, resolved: Any) -> Any:
-        return request_of(resolved)
+        return self.describe_request(resolved)
 
     def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
-        config = resolved if self.built_in else _own_copy(resolved)
+        config = resolved if self.built_in else own_copy(resolved)
         return self.handler, config, BlockContext(walk, self, attempt, parts)
 
     def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
