@@ -9,16 +9,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from flowstudio.blocks.connection_kinds import web_connections
-from flowstudio.blocks.limits import MAX_DEPTH
 from flowstudio.blocks.network import preload
-from flowstudio.blocks.text import shorten
+from flowstudio.blocks.text import read_json, shorten
 from flowstudio.blocks.web.config import MoreConnections, WebConnection
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import UNFILLED_IS_NONE, Json, Mark, ShownWhen, Text, Url
-from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.graph.json_text import UnreadableError
 
 # A local model can take minutes, but one that hangs must not hold its run for ever.
 DEFAULT_SECONDS = 600
@@ -97,7 +96,7 @@ def _checked(text: str, schema: Any) -> Any:
     from referencing import Registry
 
     try:
-        value = load_json(_WRAPPING.sub("", text), MAX_DEPTH)
+        value = read_json(_WRAPPING.sub("", text))
     except UnreadableError:
         raise BlockError(
             f"The model did not answer with JSON: {shorten(text, 200)}", field="answer"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from flowstudio.blocks.connection_kinds import HEADER_NAME
 from flowstudio.engine.context import BlockContext
@@ -31,6 +31,17 @@ class EventWaitConfig(ActionConfig):
         "", description="Only an event with this key counts. Empty means any.", examples=["{{ input.id }}"]
     )
     within: Patience = None
+
+    # Set from the key as it is written, and kept when its values are filled in.
+    _wants_a_key: bool = PrivateAttr(False)
+
+    def model_post_init(self, context: Any) -> None:
+        self._wants_a_key = bool(self.key.strip())
+
+    def checked_key(self) -> str:
+        if self._wants_a_key and not self.key.strip():
+            raise BlockError("The key came out empty, so any other run's event would count.", field="key")
+        return self.key.strip()
 
 
 class EmitConfig(ActionConfig):
@@ -98,7 +109,7 @@ async def approval(config: ApprovalConfig, context: BlockContext) -> Any:
 async def wait_for_event(config: EventWaitConfig, context: BlockContext) -> Any:
     """Waits for an event from another flow or `flowstudio emit`, and gives its payload."""
     deadline = _deadline(config.within)
-    question = Question(kind="event", title=_event_type(config), key=config.key, deadline=deadline)
+    question = Question(kind="event", title=_event_type(config), key=config.checked_key(), deadline=deadline)
     answer = await context.host.ask(context, question)
     return Routed("timeout") if answer.outcome == "timeout" else answer.value
 
@@ -113,7 +124,7 @@ async def wait_for_event(config: EventWaitConfig, context: BlockContext) -> Any:
 )
 async def emit(config: EmitConfig, context: BlockContext) -> Any:
     """Starts the active flows that listen for an event, and wakes the runs that wait for it."""
-    await context.host.emit(context, _event_type(config), config.payload, config.key)
+    await context.host.emit(context, _event_type(config), config.payload, config.key.strip())
     return {"event": _event_type(config), "key": config.key}
 
 

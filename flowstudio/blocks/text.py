@@ -4,11 +4,13 @@ import io
 import json
 import math
 import re
+from typing import Any
 
-from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
+from flowstudio.blocks.limits import MAX_CELLS, MAX_DEPTH, MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import paced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
+from flowstudio.graph.json_text import UnreadableError, decode, load_json
 
 
 def decode_text(data: bytes) -> str:
@@ -23,6 +25,14 @@ def decode_text(data: bytes) -> str:
     if match is None:
         raise BlockError("This is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)
+
+
+def read_json(data: str | bytes) -> Any:
+    """Raises UnreadableError. Values are counted first: three bytes of JSON can take eighty of memory."""
+    text = decode(data)
+    if len(text) > MAX_CELLS and max(text.count(","), text.count("[") + text.count("{")) > MAX_CELLS:
+        raise UnreadableError(f"It holds more than the limit of {MAX_CELLS:,} values.")
+    return load_json(text, MAX_DEPTH)
 
 
 def unfenced(text: str) -> str:

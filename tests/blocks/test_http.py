@@ -305,3 +305,8 @@ async def test_no_page_is_asked_for_after_one_that_says_it_is_the_last(call, sit
         {"next": "more", "results": [1]}, {**end, "results": [2]}, web.Response(status=404)
     )
     assert (await call(pagination="page"))["body"] == [1, 2]
+
+
+async def test_pages_are_counted_from_the_first_page_that_the_author_names(call, site):
+    site.handler = lambda request: ["a", "b"][int(request.query["page"]) :][:1]
+    assert (await call(pagination="page", first_page=0))["body"] == ["a", "b"]

@@ -108,3 +108,10 @@ async def test_an_active_flow_that_lost_its_subflow_fails_in_sight_and_keeps_the
     (row,) = await settled(service, 1, "failed")
     assert "inner" in row.message and "inner" in service.problems()[outer]
     assert service.runs.start_of(row.id).input == "precious"
+
+
+async def test_a_wait_whose_key_comes_out_empty_fails_rather_than_take_any_event(service):
+    keyed = chain(node("paid", "event.wait", event="paid", key="{{ input.id }}"))
+    assert (await service.start_run(keyed, {}).get_result()).error.field == "key"
+    assert (await service.start_run(keyed, {"id": 7}).get_result()).status == "suspended"
+    assert (await service.emit("paid", None, "7 ")).woken == 1

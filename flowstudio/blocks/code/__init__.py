@@ -9,14 +9,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from flowstudio.blocks.limits import MAX_DEPTH
-from flowstudio.blocks.text import decode_text, json_text, shorten
+from flowstudio.blocks.text import decode_text, json_text, read_json, shorten
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Code, Expression, FilePath, Kind, Mark, Text
-from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.graph.json_text import UnreadableError
 
 FAMILY = "Code"
 
@@ -87,7 +86,7 @@ async def python(config: PythonConfig, context: BlockContext) -> Any:
     if not ended.stdout:
         raise BlockError(f"The code ended its process, with exit code {ended.exit_code}.", field="code")
     try:
-        reply = await asyncio.to_thread(load_json, ended.stdout, MAX_DEPTH)
+        reply = await asyncio.to_thread(read_json, ended.stdout)
     except UnreadableError as error:
         raise BlockError(f"The result cannot be kept. {error.message}", field="code") from None
     if "error" in reply:

@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
+from operator import length_hint
 from typing import Any, NamedTuple, Protocol
 
-from flowstudio.blocks.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MEGABYTE
+from flowstudio.blocks.limits import MAX_CELLS, MAX_ITEMS, MAX_UNPACKED_BYTES, MEGABYTE
 from flowstudio.blocks.pacing import paced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.host import BlockError
@@ -47,15 +48,16 @@ def read_rows(outcome: Outcome, context: BlockContext) -> tuple[list[str], list[
     for name in outcome.columns:  # a join often gives two columns one name
         numbered = (f"{name} {number}" for number in range(2, len(outcome.columns) + 2))
         columns.append(next(each for each in (name, *numbered) if each not in columns))
-    rows: list[dict[str, Any]] = []
-    size = 0
+    # Converted only once they are known to fit, so that a runaway query is refused quickly.
+    rows: list[Sequence[Any]] = []
+    most, size = min(MAX_ITEMS, MAX_CELLS // len(columns)), 0
     for values in paced(outcome.rows, context):
-        rows.append(dict(zip(columns, map(_as_json, values), strict=True)))
-        size += sum(len(value) for value in values if isinstance(value, str | bytes))
-        if len(rows) * len(columns) > MAX_CELLS or size > MAX_UNPACKED_BYTES:
-            limit = f"{MAX_CELLS:,} values or {MAX_UNPACKED_BYTES // MEGABYTE} MB"
+        rows.append(values)
+        size += sum(map(length_hint, values))
+        if len(rows) > most or size > MAX_UNPACKED_BYTES:
+            limit = f"{MAX_ITEMS:,} rows, {MAX_CELLS:,} values or {MAX_UNPACKED_BYTES // MEGABYTE} MB"
             raise BlockError(f"The result passes the limit of {limit}. Add a LIMIT.", field="sql")
-    return columns, rows
+    return columns, [dict(zip(columns, map(_as_json, row), strict=True)) for row in paced(rows, context)]
 
 
 def _as_json(value: Any) -> Any:

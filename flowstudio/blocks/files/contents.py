@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from flowstudio.blocks.disk import IF_EXISTS_TITLE, KEEP_BOTH_HINT, append_file, read_file, write_file
-from flowstudio.blocks.text import decode_text, json_text, short_path, unfenced
+from flowstudio.blocks.limits import MAX_ITEMS
+from flowstudio.blocks.text import decode_text, json_text, read_json, short_path, unfenced
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Expression, FilePath, Mark, ShownWhen, Text
-from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.graph.json_text import UnreadableError
 
 FAMILY = "Files"
 
@@ -42,7 +43,9 @@ def read(config: ReadConfig, context: BlockContext) -> dict[str, Any]:
         text = decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
         if "\0" in text:
             raise BlockError("It holds NUL characters, so it is not a text file.")
-        content: Any = load_json(unfenced(text)) if config.format == "json" else text
+        if config.format == "lines" and text.count("\n") > MAX_ITEMS:
+            raise BlockError(f"It has more than the limit of {MAX_ITEMS:,} lines.")
+        content: Any = read_json(unfenced(text)) if config.format == "json" else text
     except (BlockError, UnreadableError) as error:
         raise BlockError(f"Cannot read {path.name}. {error}", field="path") from error
     if config.format == "lines":

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from flowstudio.blocks.limits import MAX_YAML_CHARACTERS
-from flowstudio.blocks.text import json_text, shorten, unfenced
+from flowstudio.blocks.text import json_text, read_json, shorten, unfenced
 from flowstudio.blocks.values.texts import FAMILY
 from flowstudio.blocks.values.xml_values import read_xml, write_xml
 from flowstudio.engine.context import BlockContext
@@ -14,7 +14,7 @@ from flowstudio.engine.declare import block
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Expression, Mark, Text
-from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.graph.json_text import UnreadableError
 
 _format_block = functools.partial(block, family=FAMILY, pure=True, heavy=True)
 _parser = functools.partial(_format_block, summary=lambda config: shorten(config.text))
@@ -33,7 +33,7 @@ class WriteConfig(ActionConfig):
 def parse_json(config: ParseConfig, context: BlockContext) -> Any:
     """Turns JSON text into a value. Long ids keep every digit."""
     try:
-        return load_json(unfenced(config.text))
+        return read_json(unfenced(config.text))
     except UnreadableError as error:
         raise BlockError(str(error), field="text") from error
 

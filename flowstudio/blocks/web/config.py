@@ -79,6 +79,9 @@ class RequestConfig(ActionConfig):
     page_parameter: Annotated[str, _NOT_SAVED, ShownWhen("pagination", "page", "offset", "cursor")] = Field(
         "", description="Empty means page, offset or cursor. A value in the URL is where it starts."
     )
+    first_page: Annotated[int, _NOT_SAVED, ShownWhen("pagination", "page")] = Field(
+        1, ge=0, description="Check the API's manual: if it counts from 0, starting at 1 misses a page."
+    )
     next_field: Annotated[str, _NOT_SAVED, ShownWhen("pagination", "cursor", "link")] = Field(
         "",
         title="Next page is in",

@@ -9,10 +9,9 @@ from urllib.parse import quote
 from yarl import URL
 
 from flowstudio.blocks.connection_kinds import HEADER_NAME, origin_of
-from flowstudio.blocks.limits import MAX_DEPTH
-from flowstudio.blocks.text import decode_text, shorten
+from flowstudio.blocks.text import decode_text, read_json, shorten
 from flowstudio.engine.host import BlockError
-from flowstudio.graph.json_text import UnreadableError, load_json
+from flowstudio.graph.json_text import UnreadableError
 
 _STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -88,7 +87,7 @@ class Response:
 
     def json(self) -> Any:
         try:
-            return load_json(self.text() if self.charset else self.data, MAX_DEPTH) if self.data else None
+            return read_json(self.text() if self.charset else self.data) if self.data else None
         except UnreadableError as error:
             raise BlockError(
                 f"{self.request} answered with {self.media_type} that cannot be read as JSON. {error}",

@@ -1,5 +1,7 @@
 """Takes values out of HTML."""
 
+import re
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urljoin
 
@@ -22,6 +24,15 @@ if TYPE_CHECKING:
 # The parsed page takes twenty times the memory of its text.
 MAX_HTML_CHARACTERS = 16 * MEGABYTE
 
+# Parsing takes time by the square of the depth, and cannot be stopped.
+MAX_HTML_DEPTH = 10_000
+
+# Not those that have no end, or that end by themselves.
+_NESTING_TAG = re.compile(
+    r"<(/?)(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr)[\s/>])"
+    r"([a-z][\w-]*+)[^<>]*+(?<!/)>",
+    re.IGNORECASE,
+)
 _BREAKS = "br, p, div, li, td, th, tr, dd, dt, h1, h2, h3, h4, h5, h6"
 
 
@@ -49,7 +60,21 @@ class ExtractConfig(ActionConfig):
 def parse_html(html: str) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
+    if html.count("<") > MAX_HTML_DEPTH:
+        _check_depth(html)
     return LexborHTMLParser(html)
+
+
+def _check_depth(html: str) -> None:
+    unclosed: Counter[str] = Counter()
+    depth = 0
+    for tag in _NESTING_TAG.finditer(html):
+        name, step = tag[2].lower(), -1 if tag[1] else 1
+        if unclosed[name] + step >= 0:
+            unclosed[name] += step
+            depth += step
+        if depth > MAX_HTML_DEPTH:
+            raise BlockError(f"The HTML is nested more than {MAX_HTML_DEPTH:,} levels deep.")
 
 
 def text_of(node: "LexborNode") -> str:

@@ -69,7 +69,7 @@ async def fetch_pages(
 def _start(first: Request, parameter: str, config: RequestConfig) -> str:
     if config.pagination in ("cursor", "link"):
         return ""
-    given = first.url.query.get(parameter) or ("1" if config.pagination == "page" else "0")
+    given = first.url.query.get(parameter) or str(config.first_page if config.pagination == "page" else 0)
     if not given.isdecimal():
         raise BlockError(f"The parameter {parameter} must be a whole number to count from.", field="query")
     return given
