@@ -63,7 +63,7 @@ def say(text: str, *, err: bool = False) -> None:
 
 def print_json(value: Any) -> None:
     """As UTF-8, whatever the console's encoding, so that redirecting it gives a valid file."""
-    click.echo(dump_json(value).encode(), nl=False)
+    click.echo(dump_json(value).encode(errors="backslashreplace"), nl=False)
 
 
 def issue_line(issue: Issue) -> str:

@@ -9,7 +9,8 @@ import click
 
 from flowstudio.cli.common import Failure, find_flow, flow_store, naming, print_json, say
 from flowstudio.cli.session import say_table, when, with_credentials_put_away, with_service
-from flowstudio.graph.nesting import check_caps
+from flowstudio.graph.models import FlowGraph, FlowNode, TriggerNode
+from flowstudio.graph.nesting import check_caps, with_nodes
 from flowstudio.graph.opening import open_flow_file
 from flowstudio.service.access import missing_connections
 from flowstudio.service.service import Service
@@ -35,6 +36,9 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
     names = {each: " ".join(((each == opened.main and name) or each).split()) for each in opened.flows}
     for graph in opened.flows.values():
         check_caps(graph)
+    document = opened.document or {}
+    if left_out := [section for section in ("hooks", "backgroundFlows") if document.get(section)]:
+        say(f"Its {' and '.join(left_out)} are left out: only the Python library runs those.", err=True)
 
     async def work(service: Service) -> None:
         flows = service.flows
@@ -45,7 +49,8 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
                 " or add a revision to it with --update."
             )
         ids = {}
-        for each, graph in with_credentials_put_away(service, opened).flows.items():
+        for each, written in with_credentials_put_away(service, opened).flows.items():
+            graph = _with_guards_written_out(written, document.get("guards"))
             if existing := flows.find(names[each]):
                 ids[each] = existing.id
                 if flows.save(existing.id, graph, base=None).written or activate:
@@ -64,6 +69,19 @@ def import_flow(file: Path, name: str | None, activate: bool, update: bool) -> N
             await _publish(service, ids[opened.main], flows.get(ids[opened.main]).head)
 
     with_service(work)
+
+
+def _with_guards_written_out(graph: FlowGraph, named: object) -> FlowGraph:
+    """A saved flow has no document in which to look its guards up."""
+
+    def change(node: FlowNode) -> FlowNode:
+        if not (isinstance(node, TriggerNode) and isinstance(named, dict)):
+            return node
+        found = [(each, named.get(each) if isinstance(each, str) else None) for each in node.config.guards]
+        guards = [guard if isinstance(guard, dict) else each for each, guard in found]
+        return node.replace(config=node.config.replace(guards=guards))
+
+    return with_nodes(graph, [change(node) for node in graph.nodes])
 
 
 async def _publish(service: Service, flow_id: str, revision: int | None) -> None:

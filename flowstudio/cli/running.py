@@ -104,6 +104,7 @@ async def attend(service: Service, stored: StoredRun, *, as_json: bool = False, 
         return result
 
     result = await _unless_stopped(follow(), stored)
+    await _unless_stopped(_until_idle(service))  # the flows that its guards started
     if as_json:
         print_json({**result.to_dict(), "runId": stored.run_id})
     elif result.status == "completed":
@@ -190,12 +191,17 @@ def resume(run_id: str | None) -> None:
         raise SystemExit(with_service(lambda service: one(service, run_id) if run_id else every(service)))
 
 
-async def _drain(service: Service) -> None:
+async def _until_idle(service: Service) -> None:
     while True:
         await service.executor.idle()
         await service.executor.look()
-        if service.executor.executing:
-            continue
+        if not service.executor.executing:
+            return
+
+
+async def _drain(service: Service) -> None:
+    while True:
+        await _until_idle(service)
         unfinished = service.runs.list(status=("waiting", "queued", "interrupted"), limit=10_000)
         soon = (row for row in unfinished if row.wake_at is not None and row.wake_at - now_ms() < PATIENCE_MS)
         due = service.executor.next_due

@@ -179,7 +179,7 @@ def prune(days: float | None, count: int | None, megabytes: float | None) -> Non
         retention.set_policy(service.db, limits)
         removed = await asyncio.to_thread(retention.prune, service.db)
         say(f"Removed {counted(removed, 'run')}.")
-        say(f"Limits: {limits.days:g} days, {limits.runs:,} runs, {limits.megabytes:g} MB.")
+        say(f"Limits: {limits.days:g} days, {counted(limits.runs, 'run')}, {limits.megabytes:g} MB.")
 
     with_service(work)
 

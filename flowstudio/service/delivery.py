@@ -37,13 +37,18 @@ def deliver(sql: Connection, event: Event, active: list[Deployment]) -> Delivere
         flow, trigger = deployment.flow, deployment.trigger
         if not (trigger and events.starts(event, flow.id, trigger.event_types)):
             continue
-        stopped = events.brake(event, flow.id, questions.repeats_caused_by(sql, event.origin))
         start = deployment.start(event.payload, "event", ancestors=event.ancestors, origin=event.origin)
-        run_states.add(sql, start)
-        if stopped:
-            log.error("%s: %s", flow.name, stopped)
-            result = {"status": "failed", "error": FlowError(kind="loop", message=stopped).to_dict()}
-            run_states.end_unfinished(sql, start.id, result, stopped)
-        else:
+        if queue_unless_circling(sql, start, event):
             delivered.started.append(start.id)
     return delivered
+
+
+def queue_unless_circling(sql: Connection, start: RunStart, cause: Event) -> bool:
+    """False if the run is stored already, or has been recorded as failed instead."""
+    stopped = events.brake(cause, start.scope, questions.repeats_caused_by(sql, cause.origin))
+    is_new = run_states.add(sql, start)
+    if is_new and stopped:
+        log.error("%s: %s", start.name, stopped)
+        result = {"status": "failed", "error": FlowError(kind="loop", message=stopped).to_dict()}
+        run_states.end_unfinished(sql, start.id, result, stopped)
+    return is_new and not stopped

@@ -1,5 +1,6 @@
 """Active flows as the triggers see them, and the saved flows that a graph calls."""
 
+import contextlib
 import logging
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from flowstudio.graph.configs import TriggerConfig
-from flowstudio.graph.issues import Issue
+from flowstudio.graph.from_config import graph_from_config
+from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph, SubflowNode, TriggerNode
@@ -73,7 +75,13 @@ def _usable_sources(graph: FlowGraph) -> list[object]:
 @remembered
 def _called_names(graph: FlowGraph) -> list[str]:
     calls = (node.config for _, node in all_nodes(graph) if isinstance(node, SubflowNode))
-    return [call.flow for call in calls if call.graph is None and call.flow.strip()]
+    names = [call.flow for call in calls if call.graph is None and call.flow.strip()]
+    trigger = trigger_of(graph)
+    guards = (guard for guard in (trigger.guards if trigger else ()) if isinstance(guard, dict))
+    for side in (guard.get(key) for guard in guards for key in ("onSuccess", "onFailure")):
+        with contextlib.suppress(FlowValidationError):  # validation names it
+            names += [side] if isinstance(side, str) else _called_names(graph_from_config(side))
+    return names
 
 
 def gather(

@@ -14,10 +14,11 @@ from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
 from flowstudio.engine.host import Answer, Connection, Host, Question, flow_log, now_ms
 from flowstudio.service.connections import Connections
-from flowstudio.service.delivery import deliver, event_from
+from flowstudio.service.delivery import deliver, event_from, queue_unless_circling
 from flowstudio.service.deployments import Deployments
 from flowstudio.service.replies import Reply
 from flowstudio.service.routine import RETRY_MS
+from flowstudio.service.side_runs import side_run_of
 from flowstudio.store import memory, questions, run_states
 from flowstudio.store.database import Database
 from flowstudio.store.errors import StoreError
@@ -88,6 +89,7 @@ class StoredHost(Host):
         self._start = start
         self._owner = owner
         self._journal = journal
+        self._side_runs = 0
 
     def mask(self, value: Any) -> Any:
         return self._around.connections.mask(value)
@@ -129,6 +131,19 @@ class StoredHost(Host):
                 deliver(sql, event, active)
 
         await self._commit(context, emit_once, "runs", "due")
+
+    def start_side_run(self, flow: Any, given: Any) -> bool:
+        self._side_runs += 1
+        side = side_run_of(self._start, self._side_runs, flow, given)
+
+        def queue_here(sql: Sql) -> None:
+            run_states.leased(sql, self._start.id, self._owner)
+            if queue_unless_circling(sql, side, event_from(self._start, "guard", None)):
+                run_states.take_over(sql, side.id, self._owner)
+
+        # Writes land in order, so this is on disk before the guards' outcome is.
+        self._db.commit(queue_here, "runs", "due")
+        return True
 
     async def respond(self, context: BlockContext, status: int, headers: dict[str, str], body: Any) -> None:
         self._around.reply(self._start.id, Reply(status, body, headers))

@@ -2,15 +2,21 @@
 
 import asyncio
 import hmac
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from multidict import MultiMapping
 
 from flowstudio.graph.json_text import UnreadableError, load_json
 from flowstudio.service.replies import Refused, Reply
+
+log = logging.getLogger(__name__)
+# The error for a malformed request quotes it, token and all. Its sender is told, and that is enough.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 # A body is parsed in memory and stored with its run, so one large upload could stall or fill the machine.
 MAX_BODY_BYTES = 5 * 1024 * 1024
@@ -42,7 +48,7 @@ class WebhookServer:
         app = web.Application(client_max_size=MAX_BODY_BYTES)
         app.router.add_route("*", "/{path:.*}", self._handle)
         # An access log would hold the tokens that senders put in the URL.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+        runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=2)
         await runner.setup()
         try:
             await web.TCPSite(runner, host, port, backlog=1024).start()

@@ -71,28 +71,20 @@ def restore(backup: Path, folder: Path) -> Path | None:
         _stage(backup, staged)
         presence = Presence(folder / "processes", lambda topics: None)
         kept = _unused(folder, f"before-restore-{datetime.now():%Y%m%d-%H%M%S}") if path.exists() else None
-        try:
-            if kept and _copy_if_sound(path, kept, presence.join()):
-                _apply(staged, _CARRY_FORWARD, live=kept)
-            elif kept:
+        if not (kept and _replace_if_sound(path, staged, kept)):
+            if kept:
                 if presence.others():
                     raise StoreError("The database is damaged. Close Flow Studio, then restore the backup.")
                 for old, new in zip(_files_of(path), _files_of(kept), strict=True):
                     if old.exists():
                         old.rename(new)
-            _put_in_place(staged, path)
-        finally:
-            presence.leave()
-            presence.tell(_EVERYTHING)
+            for leftover in _files_of(path):  # the log of a database that was moved aside
+                leftover.unlink(missing_ok=True)
+            with closing(connect(staged)) as connection:
+                connection.execute("PRAGMA journal_mode = WAL")
+            staged.replace(path)
+        presence.tell(_EVERYTHING)
     return kept
-
-
-def _put_in_place(staged: Path, path: Path) -> None:
-    if not path.exists():
-        path.touch(mode=0o600)
-    with explained(path), closing(connect(staged)) as source, closing(connect(path)) as live:
-        live.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-        source.backup(live, progress=_give_up_if_locked)
 
 
 def _stage(backup: Path, staged: Path) -> None:
@@ -104,13 +96,24 @@ def _stage(backup: Path, staged: Path) -> None:
         _apply(staged, _RELEASE)
 
 
-def _copy_if_sound(path: Path, target: Path, owner: str) -> bool:
-    with explained(path), closing(connect(path)) as live:
-        if is_sound := _is_sound(live, path):
-            # Runs stop here, since a step that ended after the copy would be forgotten, and so repeated.
-            live.execute("UPDATE runs SET owner = ? WHERE ended_at IS NULL", (owner,))
-            _copy(live, target)
-    return is_sound
+def _replace_if_sound(path: Path, staged: Path, kept: Path) -> bool:
+    """One transaction, since an effect recorded after the copy would be forgotten, and so repeated."""
+    with explained(path), closing(connect(path)) as live, closing(connect(path)) as reader:
+        if not _is_sound(reader, path):
+            return False
+        live.execute("BEGIN IMMEDIATE")
+        _copy(reader, kept)
+        _apply(staged, _CARRY_FORWARD, live=kept)
+        with closing(connect(staged)) as source:
+            tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+            for (table,) in live.execute(tables).fetchall():
+                rows = source.execute(f"SELECT * FROM {table}")
+                live.execute(f"DELETE FROM {table}")
+                live.executemany(
+                    f"INSERT INTO {table} VALUES ({','.join('?' * len(rows.description))})", rows
+                )
+        live.execute("COMMIT")
+    return True
 
 
 def _is_sound(connection: sqlite3.Connection, path: Path) -> bool:

@@ -19,6 +19,7 @@ from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.reading import dump_graph, read_graph
 from flowstudio.store.database import Database, to_json
 from flowstudio.store.errors import NotFoundError, StoreError, explained
+from flowstudio.store.home import own_folder
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ class FlowStore:
         """What the flow's relative paths are relative to."""
         if chosen := self._db.value("SELECT folder FROM flows WHERE id = ?", (flow_id,)):
             return Path(chosen)
-        own = self._db.folder / "files" / flow_id
+        own = own_folder(self._db.folder, flow_id)
         with explained(own):
             own.mkdir(parents=True, exist_ok=True)
         return own

@@ -49,7 +49,9 @@ def add(sql: Connection, start: RunStart, *, owner: str | None = None, lane: str
     )
     if added.rowcount:
         rest = {name: getattr(start, name) for name in ("input", "ancestors", "origin", "options")}
-        text = to_json({**rest, "folder": start.folder and str(start.folder)})
+        # A flow's own folder goes unnamed, since it moves with the data folder or a backup.
+        is_named = start.folder and start.folder.name != start.flow_id
+        text = to_json({**rest, "folder": str(start.folder) if is_named else None})
         sql.execute("INSERT INTO run_starts VALUES (?, ?)", (added.lastrowid, text))
     return bool(added.rowcount)
 

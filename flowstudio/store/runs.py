@@ -12,6 +12,7 @@ from flowstudio.engine.host import now_ms
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.store.database import Database
 from flowstudio.store.errors import NotFoundError
+from flowstudio.store.home import own_folder
 from flowstudio.store.journal_rows import read_entry, read_outcome
 from flowstudio.store.programs import Program, read_program
 
@@ -132,12 +133,13 @@ class RunStore:
         if not rows:
             raise _no_such_run(run_id)
         row, start = rows[0], json.loads(rows[0]["start"])
+        own = own_folder(self._db.folder, row["flow_id"]) if row["flow_id"] else None
         return RunStart(
             **{name: row[name] for name in ("id", "flow_id", "name", "revision", "cause", "started_at")},
             **{name: start[name] for name in ("input", "origin", "options")},
             program=read_program(row["body"]),
             test=bool(row["test"]),
-            folder=Path(start["folder"]) if start["folder"] else None,
+            folder=Path(start["folder"]) if start["folder"] else own,
             ancestors=tuple(start["ancestors"]),
         )
 

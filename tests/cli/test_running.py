@@ -8,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from flowstudio.cli import main
-from flowstudio.graph.reading import graph_text
+from flowstudio.cli.common import print_json
+from flowstudio.graph.reading import dump_graph, graph_text
 from flowstudio.service import host
 from tests.service.support import DAY, Clock, chain, node
 
@@ -17,7 +18,7 @@ WRITE = node("write", "file.write", path="out.txt", content="{{ input.text }}", 
 
 @pytest.fixture
 def saved_as(tmp_path):
-    def save(flow, name="flow"):
+    def save(flow, name="sample"):
         path = tmp_path / f"{name}.json"
         path.write_text(json.dumps(flow) if isinstance(flow, dict) else graph_text(flow), "utf-8")
         return str(path)
@@ -43,7 +44,7 @@ def test_a_file_runs_beside_itself_prints_its_output_and_is_recorded(saved_as, t
 
     assert (json.loads(result.stdout), "done" in result.stderr) == (["é", None], True)
     assert (tmp_path / "out.txt").read_text("utf-8") == "é\n"
-    assert [(row["name"], row["status"]) for row in as_json("runs")] == [("flow", "completed")]
+    assert [(row["name"], row["status"]) for row in as_json("runs")] == [("sample", "completed")]
     assert "info: done" in flowstudio("runs", "1").stdout
     flowstudio("runs", "1", "--again")
     assert (tmp_path / "out.txt").read_text("utf-8") == "é\né\n"
@@ -77,7 +78,7 @@ def test_a_command_stays_for_a_brief_wait_and_resume_continues_a_long_one(saved_
     flowstudio("run", saved_as(chain(node("long", "wait", ms=DAY), brief)), code=3)
     assert "No run" in flowstudio("resume").stdout
     clock.jump(DAY)
-    assert "Run 2 of flow: completed" in flowstudio("resume").stdout
+    assert "Run 2 of sample: completed" in flowstudio("resume").stdout
 
 
 def test_an_imported_flow_is_inactive_until_published_and_then_runs_as_published(saved_as, tmp_path):
@@ -132,7 +133,7 @@ def test_a_backup_brings_flows_to_another_data_folder(saved_as, tmp_path, monkey
     assert "--force" in flowstudio("backup", file, code=2).stderr
     monkeypatch.setenv("FLOWSTUDIO_HOME", str(tmp_path / "other"))
     flowstudio("restore", file)
-    assert [(row["name"], row["active_revision"]) for row in as_json("list")] == [("flow", 1)]
+    assert [(row["name"], row["active_revision"]) for row in as_json("list")] == [("sample", 1)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals to one process.")
@@ -150,3 +151,29 @@ def test_ctrl_c_cancels_a_run_and_a_kill_leaves_it_for_resume(saved_as, tmp_path
     Clock(monkeypatch).jump(5000)
     flowstudio("resume")
     assert (tmp_path / "out.txt").read_text().count("x") == (2 if status == "interrupted" else 1)
+
+
+def guarded(side):
+    flows = {"main": {"nodes": [], "guards": ["known"]}, "note": side}
+    return {"flows": flows, "guards": {"known": {"validate": "input.known", "onFailure": "note"}}}
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_the_flow_that_a_guard_starts_is_a_stored_run_and_is_seen_through(saved_as, tmp_path, imported):
+    file = saved_as(guarded(dump_graph(chain(node("pause", "wait", ms=100), WRITE))))
+    if imported:
+        flowstudio("import", file, "--activate")
+    flowstudio("run", "main" if imported else file, "--input", '{"known": false, "text": "who?"}', code=1)
+    assert (tmp_path / "out.txt").read_text("utf-8") == "who?\n"
+    rows = [(row["name"], row["cause"], row["status"]) for row in as_json("runs")]
+    assert rows == [("note", "event", "completed"), ("main", "manual", "rejected")]
+
+
+def test_guards_that_start_each_other_for_ever_are_stopped(saved_as):
+    flowstudio("run", saved_as(guarded({"nodes": [], "guards": ["known"]})), code=1)
+    assert "in a circle" in as_json("runs")[0]["message"]
+
+
+def test_a_file_name_that_is_not_valid_text_is_printed_as_valid_json(capsys):
+    print_json({"name": "caf\udce9"})
+    assert json.loads(capsys.readouterr().out) == {"name": "caf\udce9"}

@@ -1,7 +1,10 @@
 import asyncio
+import sys
+import threading
 
 import pytest
 
+from flowstudio.service.triggers import folders
 from flowstudio.service.triggers.folders import matches
 from tests.service.support import chain, effect, publish, settled, until, values
 
@@ -82,3 +85,15 @@ async def test_files_are_not_handled_again_when_their_folder_has_been_away(servi
 )
 def test_temporary_names_match_only_a_pattern_that_asks_for_them(name, pattern, expected):
     assert matches(name, pattern) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_folder_is_still_watched_after_a_file_whose_name_is_not_valid_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_WATCH_AGAIN_SECONDS", 0)
+    changed = threading.Event()
+    watcher = folders.Watcher(changed.set)
+    watcher.watch({tmp_path})
+    for name in ("first.csv", "caf\udce9.csv", "last.csv"):
+        changed.clear()
+        assert any((tmp_path / name).write_text("1") and changed.wait(0.5) for _ in range(40))
+    watcher.watch(set())

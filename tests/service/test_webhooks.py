@@ -181,3 +181,12 @@ async def test_a_taken_port_is_a_problem_until_it_is_free(service, source):
         assert "another program" in (await until(service.problems))[flow_id]
     service.check_clock()
     await until(lambda: not service.problems())
+
+
+async def test_a_malformed_request_leaves_its_token_in_no_log(service, hook, caplog):
+    await hook()
+    reader, writer = await asyncio.open_connection(*service.db.setting("webhook_listener")["address"])
+    writer.write(f"POST /hooks/orders?name=two words&token={TOKEN} HTTP/1.1\r\n\r\n".encode())
+    assert b" 400 " in await reader.read()
+    writer.close()
+    assert TOKEN not in caplog.text

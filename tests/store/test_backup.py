@@ -1,10 +1,12 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 
 from flowstudio.service.service import Service
+from flowstudio.store import backup as backups
 from flowstudio.store.backup import back_up, restore
 from flowstudio.store.database import FILE_NAME, Database, StoreError
 from flowstudio.store.flows import FlowStore
@@ -69,6 +71,8 @@ async def test_a_running_service_is_backed_up_and_restored_without_repeating_an_
 def test_a_backup_is_restored_into_a_new_folder_or_over_a_damaged_database(backup, home, tmp_path):
     assert restore(backup, tmp_path / "new") is None
     assert names(tmp_path / "new") == ["Kept"]
+    with closing(Database(tmp_path / "new")) as db:
+        assert (db.value("PRAGMA journal_mode"), db.value("PRAGMA auto_vacuum")) == ("wal", 2)
 
     (home / FILE_NAME).write_bytes(b"rubbish" * 1000)
     assert restore(backup, home).read_bytes() == b"rubbish" * 1000
@@ -116,3 +120,18 @@ async def test_a_busy_run_repeats_no_more_than_its_step_in_flight_when_a_backup_
         await until(lambda: len(effects) > so_far + 100)
         await service.stop()
     assert len(effects) - len({key for key, _ in effects}) <= 1
+
+
+async def test_a_schedule_fires_no_time_twice_while_a_backup_is_restored(home, tmp_path, monkeypatch):
+    service, file, apply = Service(), tmp_path / "backup.db", backups._apply
+    monkeypatch.setattr(backups, "_apply", lambda *given, **more: (time.sleep(0.4), apply(*given, **more)))
+    await service.start()
+    with effects_block([]) as effects:
+        often = [{"type": "schedule", "mode": "interval", "every": 100, "missed": "all", "overlap": "allow"}]
+        await publish(service, "Tick", chain(effect("a", "{{ input.scheduled_at }}"), sources=often))
+        await asyncio.to_thread(back_up, service.db, file)
+        await asyncio.to_thread(restore, file, home)
+        so_far = len(effects)
+        await until(lambda: len(effects) > so_far + 5)
+        await service.stop()
+    assert len(set(values(effects))) == len(effects)

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # Names under which editors, browsers and copy tools keep a file until it is whole.
 _UNFINISHED = (".*", "~$*", "*~", "*.part", "*.partial", "*.crdownload", "*.download", "*.tmp", "thumbs.db")
 _LOOK_AGAIN_MS = 250
+_WATCH_AGAIN_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,8 @@ def _files_in(folder: Path) -> dict[str, os.stat_result]:
             try:
                 if entry.is_file():
                     files[entry.name] = entry.stat()
-            except FileNotFoundError:
-                continue  # moved away since it was listed
+            except OSError:
+                continue  # moved away since it was listed, or a link that leads nowhere
     return files
 
 
@@ -171,10 +172,13 @@ class Watcher:
         import watchfiles
 
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
-        try:
-            for _ in watchfiles.watch(
-                *folders, watch_filter=None, recursive=False, step=200, stop_event=stop
-            ):
-                self._changed()
-        except (OSError, RuntimeError) as error:
-            log.warning("New files will be noticed late, because changes cannot be watched: %s", error)
+        while not stop.is_set():
+            try:
+                for _ in watchfiles.watch(
+                    *folders, watch_filter=None, recursive=False, step=200, stop_event=stop
+                ):
+                    self._changed()
+            except (OSError, RuntimeError) as error:  # even for one file whose name is not valid text
+                log.debug("Changes could not be watched: %s", error)
+                if not stop.wait(_WATCH_AGAIN_SECONDS):
+                    self._changed()
