@@ -230,13 +230,14 @@ async def test_a_journal_that_fails_abandons_the_run_past_every_catch(lab):
     assert (lab.calls, lab.of_type("flowEnd")) == (["first"], [])
 
 
+class Recorder(list):
+    def enter(self, visit):
+        return None
+
+    leave = list.append
+
+
 async def test_an_observer_sees_each_pass_through_each_node_with_its_scopes(lab):
-    class Recorder(list):
-        def enter(self, visit):
-            return None
-
-        leave = list.append
-
     visits = Recorder()
     flow = graph(
         {"l": ("loop", {"items": "['a']"}), "s": echo("loop.item", output_key="s")}, "t l", "l s body"
@@ -250,3 +251,13 @@ async def test_an_observer_sees_each_pass_through_each_node_with_its_scopes(lab)
     ]
     assert (visits[2].before["steps"], visits[2].after["steps"]) == ({}, {"s": "a"})
     assert visits[2].iterations == (("l", 0, "a"),)
+
+
+@pytest.mark.parametrize(("edges", "calls"), [((), []), (("i s",), ["else"])])
+async def test_a_true_case_without_an_edge_falls_back_to_else_and_is_still_the_outlet_taken(
+    lab, edges, calls
+):
+    visits = Recorder()
+    flow = graph({"i": case("true"), "s": echo("'else'")}, "t i", *edges)
+    await lab.runner().run(flow, setup=RunSetup(observer=visits)).get_result()
+    assert (lab.calls, visits[1].outlet) == (calls, "yes")

@@ -68,7 +68,7 @@ class IfOp(Op):
         for index, label, condition in self.cases:
             if await walk.holds(self, condition, index):
                 walk.emit("branch", self, index=index, branch=label)
-                walk.follow(self.routes.get(label, self.next))
+                walk.follow(self.routes[label] if label else self.next)
                 return
         walk.emit("branch", self)
         walk.follow(self.next)
