@@ -13,6 +13,7 @@ run: $(VENV)/.app
 # With no ARGS the whole suite runs, on every core.
 test: $(VENV)/.dev
 	@sh packaging/system-packages.sh test
+	@$(BIN)/python -m compileall -q flowstudio
 	$(BIN)/pytest $(or $(ARGS),-q -n auto --dist worksteal)
 
 lint: $(VENV)/.dev
