@@ -117,27 +117,31 @@ class FlowStudioCanvas(Canvas):
                     lambda i: stopwatch.frame(lambda: Canvas.zoom(self, 0.91 if i % 2 else 1.1))
                 ),
             )
-        yield "keystroke", self._keystroke(stopwatch)
-        yield "stall", self._stall()
+        cards = self.node_items()
+        near = next(index for index in range(GRABBED, len(cards)) if cards[index].node.type == "if")
+        yield "type_expression", self._keystroke(stopwatch, near, "when")
+        yield "type_label", self._keystroke(stopwatch, near, "label")
+        count = {"type": "assign", "config": {"mappings": [{"to": "n", "from": "loop.index + 1"}]}}
+        yield "stall_computing", self._stall(count, journals=False)
+        yield "stall_journaling", self._stall({"type": "random.id"}, journals=True)
 
-    def _stall(self):
-        """The 99th percentile of the gaps between the ticks of a timer, while 100 stored runs compute."""
-        count = {"mappings": [{"to": "n", "from": "loop.index + 1"}]}
+    def _stall(self, step, journals):
+        """The 99th percentile of the gaps between a timer's ticks, while 100 stored runs repeat a step."""
         busy = read_graph(
             {
                 "nodes": [
                     {"id": "start", "type": "trigger"},
                     {"id": "loop", "type": "loop", "config": {"mode": "times", "times": 10_000_000}},
-                    {"id": "count", "type": "assign", "config": count},
+                    {"id": "step", **step},
                 ],
                 "edges": [
                     {"source": "start", "target": "loop"},
-                    {"source": "loop", "target": "count", "branch": "body"},
+                    {"source": "loop", "target": "step", "branch": "body"},
                 ],
             }
         )
-        runs, ticks = [], []
-        self.loop.call_soon(lambda: runs.extend(self.window.service.start_run(busy) for _ in range(100)))
+        service, runs, ticks = self.window.service, [], []
+        self.loop.call_soon(lambda: runs.extend(service.start_run(busy) for _ in range(100)))
         idle(1_000)
         results = [asyncio.ensure_future(run.get_result(), loop=self.loop) for run in runs]
         timer = QTimer(self.window, interval=1, timerType=Qt.PreciseTimer)
@@ -145,26 +149,33 @@ class FlowStudioCanvas(Canvas):
         timer.start()
         cpu = time.process_time()
         idle(3_000)
+        timer.stop()
         assert len(runs) == 100 and not any(result.done() for result in results)
         assert time.process_time() - cpu > 0.5
+        assert not journals or all(len(service.runs.outcomes(run.run_id)) > 10 for run in runs)
+        self.loop.call_soon(lambda: [run.cancel() for run in runs])
+        while not all(result.done() for result in results):
+            idle(30)
         return statistics.quantiles([b - a for a, b in itertools.pairwise(ticks)], n=100)[98]
 
-    def _keystroke(self, stopwatch):
-        """A digit typed into an expression, with the validation, banner and badge that follow."""
+    def _keystroke(self, stopwatch, index, name):
+        """A digit typed into a field of an If's first case, with the validation, banner and badge."""
         workspace = self.window.current
         document = workspace.document
         self.look_at(*NEAR)
-        self.select([GRABBED])
-        is_if = self.node_items()[GRABBED].node.type == "if"
-        workspace.inspector.focus_field(("cases", 0, "when") if is_if else ("mappings", 0, "from"))
+        self.select([index])
+        workspace.inspector.focus_field(("cases", 0, name))
         idle(200)
         field = QApplication.focusWidget()
         QTest.keyClick(field, Qt.Key_End)
 
+        def typed():
+            return getattr(document.root.nodes[index].config.cases[0], name)
+
         def sample(_):
-            before = document.root
+            before = typed()
             elapsed = stopwatch.time(lambda: QTest.keyClick(field, Qt.Key_7), stopwatch.settle)
-            assert document.root is not before and workspace.unsaved
+            assert typed() == f"{before}7" and workspace.unsaved
             return elapsed + stopwatch.time(lambda: document.issues)
 
         return stopwatch.median(sample)

@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import resource
 import statistics
 import sys
 import time
@@ -26,6 +25,7 @@ from tests.benchmarks.canvas_graph import (
     synthetic_graph,
 )
 from tests.benchmarks.canvas_peers import PEERS
+from tests.benchmarks.processes import peak_megabytes, send_row
 
 ROW_BUDGET_S = 0.6  # 3 to 30 samples a row, within this
 
@@ -135,8 +135,7 @@ def measure(name, spawned_at, folder):
     look(NEAR)
     yield "drag_1", drag(canvas, stopwatch, [GRABBED])
     yield "drag_100", drag(canvas, stopwatch, BLOCK)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    yield "memory", peak / (1024**2 if sys.platform == "darwin" else 1024)
+    yield "memory", peak_megabytes()
 
     if canvas.undo:
         look(FIT)
@@ -150,5 +149,5 @@ def measure(name, spawned_at, folder):
 
 if __name__ == "__main__":
     for row in measure(sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])):
-        print("ROW", json.dumps(row), flush=True)
+        send_row(*row)
     os._exit(0)  # teardown is not measured
