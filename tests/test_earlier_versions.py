@@ -28,6 +28,7 @@ async def service(request, home, monkeypatch):
         restore(STORED / FILE_NAME, home)
     service = Service()
     await service.start()
+    await settled(service, 1, "waiting")  # a restore has each waiting run look at its question again
     yield service
     await service.stop()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from flowstudio.cli.common import Failure, find_flow, flow_store, naming, print_json, say
-from flowstudio.cli.session import say_table, when, with_credentials_put_away, with_service
+from flowstudio.cli.session import counted, say_table, when, with_credentials_put_away, with_service
 from flowstudio.graph.models import FlowGraph, FlowNode, TriggerNode
 from flowstudio.graph.nesting import check_caps, with_nodes
 from flowstudio.graph.opening import open_flow_file
@@ -178,3 +178,5 @@ def restore(file: Path) -> None:
     """Replaces flows, revisions and runs with those of a backup."""
     kept = backups.restore(file, data_folder())
     say(f"Restored {file}." + (f" What was there before is kept in {kept}." if kept else ""))
+    if kept and (count := backups.unfinished_only_in(kept, data_folder())):
+        say(f"{counted(count, 'unfinished run')} began after the backup, and will not go on.", err=True)

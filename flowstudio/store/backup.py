@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -87,9 +87,21 @@ def restore(backup: Path, folder: Path) -> Path | None:
     return kept
 
 
+def unfinished_only_in(kept: Path, folder: Path) -> int:
+    """How many runs a restore has left behind before their end. 0 if `kept` is too damaged to tell."""
+    query = "SELECT count(*) FROM runs WHERE ended_at IS NULL AND id NOT IN (SELECT id FROM live.runs)"
+    with suppress(sqlite3.DatabaseError), closing(_read_only(kept)) as connection:
+        connection.execute("ATTACH ? AS live", (str(folder / FILE_NAME),))
+        return int(connection.execute(query).fetchone()[0])
+    return 0
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+
+
 def _stage(backup: Path, staged: Path) -> None:
-    uri = f"{backup.absolute().as_uri()}?mode=ro"
-    with explained(backup), closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as source:
+    with explained(backup), closing(_read_only(backup)) as source:
         if not _is_sound(source, backup):
             raise StoreError(f"{backup} is damaged, or is not a Flow Studio database.")
         _copy(source, staged)
@@ -160,5 +172,7 @@ def _unused(folder: Path, stem: str) -> Path:
 def _scratch_file(folder: Path) -> Iterator[Path]:
     if not folder.is_dir():
         raise StoreError(f"The folder {folder} does not exist.")
+    if not os.access(folder, os.W_OK):
+        raise StoreError(f"The folder {folder} is read-only.")
     with explained(folder), tempfile.TemporaryDirectory(prefix=".flowstudio-", dir=folder) as scratch:
         yield Path(scratch, FILE_NAME)

@@ -27,7 +27,7 @@ _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot grow, because the disk is full",
     sqlite3.SQLITE_CORRUPT: f"is damaged. {_WHAT_NOW}",
     sqlite3.SQLITE_NOTADB: f"is damaged, or is not a database. {_WHAT_NOW}",
-    sqlite3.SQLITE_READONLY: "is read-only",
+    sqlite3.SQLITE_READONLY: "is read-only. Check its folder's permissions, and its -wal and -shm files too",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened",
     sqlite3.SQLITE_IOERR: "cannot be read or written: the disk is full or failing",
 }

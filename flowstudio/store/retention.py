@@ -1,5 +1,6 @@
 """Removes old runs and gives their space back to the disk. An unfinished run is never touched."""
 
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -69,10 +70,25 @@ def _prune_some(db: Database) -> int | None:
     return None
 
 
+def _still_needed(db: Database) -> list[str]:
+    """Runs that an unfinished one continues, which would repeat their effects without them."""
+    starts = db.rows(
+        "SELECT start FROM runs JOIN run_starts ON run = number WHERE ended_at IS NULL AND instr(start, ?)",
+        ('"reuses":',),
+    )
+    return [run_id for (start,) in starts for run_id in json.loads(start)["options"].get("reuses", ())]
+
+
 def _doomed(db: Database, limits: Retention) -> list[int]:
+    spared = to_json(_still_needed(db))
+
     def oldest(count: int, ended_before: float = float("inf")) -> list[int]:
-        query = "SELECT number FROM runs WHERE ended_at < ? ORDER BY ended_at LIMIT ?"
-        return [number for (number,) in db.rows(query, (ended_before, min(count, RUNS_PER_BATCH)))]
+        query = (
+            "SELECT number FROM runs WHERE ended_at < ? AND id NOT IN (SELECT value FROM json_each(?))"
+            " ORDER BY ended_at LIMIT ?"
+        )
+        rows = db.rows(query, (ended_before, spared, min(count, RUNS_PER_BATCH)))
+        return [number for (number,) in rows]
 
     if expired := oldest(RUNS_PER_BATCH, now_ms() - limits.days * DAY_MS):
         return expired

@@ -179,3 +179,29 @@ def test_a_trashed_file_can_be_restored(tmp_path):
     )
     assert not (tmp_path / "a.txt").exists()
     assert (tmp_path / "share/Trash/files/a.txt").read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("block", "config"),
+    [
+        ("file.write", {"path": "in/a.txt", "content": "new", "if_exists": "replace"}),
+        ("file.copy", {"path": "b.txt", "folder": "in", "name": "a.txt", "if_exists": "replace"}),
+        ("file.move", {"path": "in/a.txt", "folder": "."}),
+    ],
+)
+async def test_what_is_read_only_is_left_as_it_is(run_block, tmp_path, monkeypatch, block, config):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.txt").write_text("old")
+    (tmp_path / "b.txt").write_text("new")
+    monkeypatch.setattr("os.access", lambda path, mode: False)  # since an administrator may write anything
+    with pytest.raises(BlockError, match=r"read-only|permission is denied"):
+        await run_block(block, config)
+    assert ((tmp_path / "in" / "a.txt").read_text(), (tmp_path / "a.txt").exists()) == ("old", False)
+
+
+async def test_a_file_that_is_moved_onto_another_name_of_itself_survives(run_block, tmp_path):
+    (tmp_path / "a.txt").write_text("only copy")
+    if not (tmp_path / "A.txt").exists():
+        (tmp_path / "A.txt").hardlink_to(tmp_path / "a.txt")
+    await run_block("file.move", {"path": "a.txt", "folder": ".", "name": "A.txt", "if_exists": "replace"})
+    assert (tmp_path / "A.txt").samefile(tmp_path / "a.txt")

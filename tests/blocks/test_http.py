@@ -310,3 +310,9 @@ async def test_no_page_is_asked_for_after_one_that_says_it_is_the_last(call, sit
 async def test_pages_are_counted_from_the_first_page_that_the_author_names(call, site):
     site.handler = lambda request: ["a", "b"][int(request.query["page"]) :][:1]
     assert (await call(pagination="page", first_page=0))["body"] == ["a", "b"]
+
+
+async def test_a_link_in_the_body_is_not_passed_over_as_if_there_were_one_page(call, site):
+    site.handler = lambda request: {"results": [1], "next": "/?page=2"}
+    with pytest.raises(BlockError, match="no Link header, but it has “next”"):
+        await call(pagination="link")

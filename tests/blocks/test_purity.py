@@ -28,7 +28,7 @@ SAMPLES = {
     "yaml.write": {"value": "input"},
     "xml.parse": {"text": "<a x='1' y='2'><b>1</b><c/><b>2</b></a>"},
     "xml.write": {"value": "input"},
-    "html.extract": {"html": "'<p>a</p><p>b</p>'", "selector": "p"},
+    "html.extract": {"html": "'<p>a</p><p>b</p>'", "each": "p", "fields": [{"name": "text"}]},
 }
 
 # Each block runs twice. The first run may load libraries; the second is watched.

@@ -177,3 +177,11 @@ def test_guards_that_start_each_other_for_ever_are_stopped(saved_as):
 def test_a_file_name_that_is_not_valid_text_is_printed_as_valid_json(capsys):
     print_json({"name": "caf\udce9"})
     assert json.loads(capsys.readouterr().out) == {"name": "caf\udce9"}
+
+
+def test_a_restore_says_how_many_unfinished_runs_it_leaves_behind(saved_as, tmp_path):
+    asking = saved_as(chain(node("ask", "approval")))
+    flowstudio("run", asking, code=3)
+    flowstudio("backup", str(tmp_path / "backup.db"))
+    flowstudio("run", asking, code=3)
+    assert "1 unfinished run began after" in flowstudio("restore", str(tmp_path / "backup.db")).stderr

@@ -54,3 +54,16 @@ async def test_the_oldest_runs_go_once_there_are_too_many_or_they_are_too_large(
     retention.set_policy(service.db, limits)
     assert retention.prune(service.db) == 6 - left
     assert [row.number for row in service.runs.list()] == list(range(6, 6 - left, -1))
+
+
+async def test_a_run_stays_for_as_long_as_an_unfinished_one_continues_it():
+    service = Service()
+    failed = service.start_run(chain(node("stop", "fail")))
+    await failed.get_result()
+    waiting = service.start_run(chain(node("ask", "approval")), options={"reuses": [failed.run_id]})
+    await waiting.get_result()
+    retention.set_policy(service.db, retention.Retention(runs=0))
+    assert retention.prune(service.db) == 0
+    await service.cancel(waiting.run_id)
+    assert retention.prune(service.db) == 2
+    await service.stop()

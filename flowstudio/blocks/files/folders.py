@@ -137,6 +137,10 @@ async def _transfer(config: TransferConfig, context: BlockContext, *, moving: bo
 
     def look() -> dict[str, Any]:
         status = disk.file_status(source, verb)
+        with disk.explained(verb, source):
+            source.open("rb").close()
+            if moving and not os.access(source.parent, os.W_OK):  # each try would leave one more copy
+                raise PermissionError
         # Not by name: where upper and lower case are alike, a file would replace itself and then be removed.
         return {"fingerprint": _fingerprint(status), "there": wanted.exists() and source.samefile(wanted)}
 

@@ -107,6 +107,10 @@ def _read_page(response: Response, config: RequestConfig, number: int) -> dict[s
             raise BlockError(f"The answer has no field “{name}”, but it has “{hint}”.", field="next_field")
         if isinstance(following, dict | list):
             raise BlockError(f"The field “{name}” is {kind_of(following)}.", field="next_field")
+    elif config.pagination == "link" and not following and number == 1:
+        hint = _likely_next(body)
+        if hint and str(_dig(body, hint)).startswith(("http", "/", "?")):
+            raise BlockError(f"The answer has no Link header, but it has “{hint}”.", field="next_field")
     # Such servers often answer 404 for a page past the end.
     no_next = config.pagination in ("page", "offset") and _dig(body, "next") is None
     last = no_next or _dig(body, "has_more") is False
