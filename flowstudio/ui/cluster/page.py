@@ -12,7 +12,6 @@ from flowstudio.store.errors import StoreError
 from flowstudio.store.runs import RunRow, Status
 from flowstudio.ui.cluster.choice import ClusterChoice, connect
 from flowstudio.ui.debug.feature import debugger_of
-from flowstudio.ui.debug.past_runs import show_read_only
 from flowstudio.ui.debug.tasks import spawn
 from flowstudio.ui.inspector.controls import Dropdown
 from flowstudio.ui.rows import Row, RowList, action_bar
@@ -183,7 +182,7 @@ class ClusterPage(QWidget):
             return
         if not window.has_ended:
             debugger, inspection = debugger_of(window), Inspection(window.service, run.start, elsewhere=run)
-            show_read_only(debugger, inspection, f"{run.start.name} #{run.row.number} on the cluster")
+            debugger.open_inspection(inspection, f"{run.start.name} #{run.row.number} on the cluster")
             # A tab that was open already has the run as it was then.
             if (bench := debugger.bench) and bench.run and bench.run.inspection is not inspection:
                 bench.show(inspection)
