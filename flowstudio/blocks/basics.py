@@ -25,6 +25,7 @@ class LogConfig(ActionConfig):
 
 @block(
     "log",
+    harmless=True,
     family=FAMILY,
     icon="scroll-text",
     summary=lambda config: shorten(config.message),
@@ -77,6 +78,7 @@ def _deadline(config: WaitConfig) -> float:
 
 @block(
     "wait",
+    harmless=True,
     family=FAMILY,
     icon="hourglass",
     summary=_wait_summary,

@@ -39,6 +39,7 @@ class GetConfig(NamedConfig):
 @block(
     "memory.get",
     title="Recall",
+    harmless=True,
     family=FAMILY,
     icon="brain",
     summary=lambda config: shorten(config.name),

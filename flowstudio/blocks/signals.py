@@ -97,6 +97,7 @@ async def approval(config: ApprovalConfig, context: BlockContext) -> Any:
 @block(
     "event.wait",
     title="Wait for event",
+    harmless=True,
     family=FAMILY,
     icon="radio-receiver",
     summary=lambda config: " ".join(filter(None, [config.event, config.key])),

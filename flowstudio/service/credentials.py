@@ -6,11 +6,13 @@ import itertools
 import re
 import secrets
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from flowstudio.blocks.connection_kinds import KINDS, PATH_PLACEHOLDER, origin_of
+from flowstudio.blocks.web.curl import read_curl
 from flowstudio.blocks.web.headers import is_secret_header
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode
@@ -35,6 +37,13 @@ _UNFINISHED_PASSWORD = re.compile(r"^([^/]*://[^/?#@:\[{]*:)(?!\d{0,5}\s*([/?#]|
 _SECRET_PATH = re.compile(
     r"https://(?:hooks\.slack\.com/(?:services|triggers|workflows)/([\w/-]+)"
     r"|discord(?:app)?\.com/api/webhooks/\d+/([\w-]+)|api\.telegram\.org/bot(\d+:[\w-]+))"
+)
+_CURL = re.compile(r"\W*curl(\.exe)?\s", re.I)
+_CURL_CREDENTIAL = re.compile(r"\s(-[a-zA-Z]*[Hub]|--header|--user|--cookie|--oauth2-bearer).*", re.S)
+# In text that is no JSON. A value may lack its closing quote.
+_PAIRS = (
+    re.compile(r'(?<![\w-])([\w-]+)("\s*:\s*")((?:[^"\\\n]|\\.)*)'),
+    re.compile(r"""(?<![\w-])([\w-]+)(\\+"\s*:\s*\\+"|'\s*:\s*'|:\s*"|"\s+")([^"'\\\n]*)"""),
 )
 # One credential gets one id, in every node and undo step, from which the secret cannot be worked out.
 _ID_KEY = secrets.token_bytes(32)
@@ -92,6 +101,27 @@ def without_half_typed(graph: FlowGraph) -> FlowGraph:
     return with_nodes(graph, [cut(node) for node in graph.nodes])
 
 
+def text_without_credentials(text: str) -> str:
+    """For the draft of JSON that cannot be read yet."""
+
+    def blank(text: str, is_secret: Callable[[str, str], object]) -> str:
+        for pattern in _PAIRS:
+            text = pattern.sub(
+                lambda pair: pair[1] + pair[2] if is_secret(pair[1], pair[3]) else pair[0], text
+            )
+        return text
+
+    text = re.sub(r'"curl\s(?:[^"\\\n]|\\.)*', lambda command: _CURL_CREDENTIAL.sub("", command[0]), text)
+    text = re.sub(
+        r"""https?://[^\s"'\\]*""", lambda url: _UNFINISHED_PASSWORD.sub(r"\1", _clean_url(url[0], [])), text
+    )
+    # Elsewhere than in a query, a name such as "key" is an ordinary setting.
+    text = re.sub(
+        r'"query"\s*:\s*\{(?:\}\}(?=[^"\n:,]*")|[^}])*', lambda query: blank(query[0], _from_parameter), text
+    )
+    return blank(text, _from_header)
+
+
 def lift_credentials(graph: FlowGraph, connections: Connections) -> FlowGraph:
     """Waits for the keychain. A connection that holds the same credential already is used again."""
     graph, credentials = find_credentials(graph)
@@ -129,6 +159,12 @@ def _found_in_node(node: FlowNode) -> tuple[FlowNode, tuple[Credential, ...]] | 
     config = own_json(node).get("config") if node.type in _TYPES else None
     if not isinstance(config, dict):
         return None
+    command = config.get("url")
+    if isinstance(command, str) and _CURL.match(command) and _CURL_CREDENTIAL.search(command):
+        # Typed where it is meant to be pasted. One that cannot be read is cut before its credentials.
+        settings = read_curl(command) if node.type == "http.request" else None
+        meant = with_config(node, config | (settings or {"url": _CURL_CREDENTIAL.sub("", command)}))
+        return _found_in_node(meant) or (meant, ())
     typed: list[_Typed] = []
     clean = dict(config)
     url = config.get("url")

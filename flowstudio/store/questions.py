@@ -26,13 +26,15 @@ class Approval:
     details: Any
 
 
-def pending_approvals(db: Database, limit: int | None = None) -> list[Approval]:
-    """Oldest first."""
+def pending_approvals(
+    db: Database, limit: int | None = None, *, newest_first: bool = False, run_id: str | None = None
+) -> list[Approval]:
     rows = db.rows(
         "SELECT questions.id, runs.id AS run_id, flow_id, name AS flow_name, test, node_id, title, asked_at,"
         " deadline, details FROM questions JOIN runs ON number = run"
-        " WHERE kind = 'approval' AND outcome IS NULL AND deadline > ? ORDER BY questions.rowid LIMIT ?",
-        (now_ms(), limit or -1),
+        " WHERE kind = 'approval' AND outcome IS NULL AND deadline > ? AND runs.id = coalesce(?, runs.id)"
+        f" ORDER BY questions.rowid {'DESC' if newest_first else 'ASC'} LIMIT ?",
+        (now_ms(), run_id, limit or -1),
     )
     return [
         Approval(**{**row, "test": bool(row["test"]), "details": json.loads(row["details"])})

@@ -67,7 +67,10 @@ class RepairTab(Tab):
         return self._typed != self._original
 
     def draft(self) -> FlowGraph:
-        return FlowGraph(nodes=[NoteNode(id=_DRAFT_NOTE, type="note", config=NoteConfig(text=self._typed))])
+        from flowstudio.service.credentials import text_without_credentials
+
+        config = NoteConfig(text=text_without_credentials(self._typed))
+        return FlowGraph(nodes=[NoteNode(id=_DRAFT_NOTE, type="note", config=config)])
 
     def mark_unsaved(self) -> None:
         self._original = ""

@@ -29,6 +29,7 @@ class ReadConfig(ActionConfig):
 @block(
     "file.read",
     title="Read file",
+    harmless=True,
     family=FAMILY,
     icon="file-text",
     summary=lambda config: short_path(config.path),

@@ -55,6 +55,7 @@ def _entries(config: ListConfig, context: BlockContext) -> Iterator[os.DirEntry[
 @block(
     "file.list",
     title="List files",
+    harmless=True,
     family=FAMILY,
     icon="folder-open",
     summary=lambda config: shorten(" · ".join(filter(None, (short_path(config.path), config.pattern)))),

@@ -197,6 +197,7 @@ def _bad_rows(rejected: list[Rejection]) -> BlockError:
 @block(
     "table.read",
     title="Read table",
+    harmless=True,
     family=FAMILY,
     icon="table",
     summary=lambda config: short_path(config.path),

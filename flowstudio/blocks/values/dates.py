@@ -87,6 +87,7 @@ class NowConfig(ActionConfig):
 @date_block(
     "date.now",
     title="Now",
+    harmless=True,
     icon="clock",
     summary=lambda config: shorten(config.timezone),
     check=_check,
@@ -111,6 +112,7 @@ class ParseConfig(ActionConfig):
 @date_block(
     "date.parse",
     title="Parse date",
+    harmless=True,
     icon="calendar-search",
     summary=lambda config: shorten(config.text),
     check=_check,
@@ -150,6 +152,7 @@ class FormatConfig(ActionConfig):
 @date_block(
     "date.format",
     title="Format date",
+    harmless=True,
     icon="calendar",
     summary=lambda config: shorten(config.pattern or config.date),
     check=_check,
@@ -181,6 +184,7 @@ def _shifted(moment: datetime, amount: float, unit: str) -> datetime:
 @date_block(
     "date.shift",
     title="Shift date",
+    harmless=True,
     icon="calendar-plus",
     summary=lambda config: shorten(f"by {config.by} {config.unit}") if config.by else "",
     check=_check,

@@ -44,6 +44,7 @@ class RandomIdConfig(ActionConfig):
 @block(
     "random.id",
     title="Random id",
+    harmless=True,
     family=FAMILY,
     icon="dices",
     summary=lambda config: (

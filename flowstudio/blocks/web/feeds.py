@@ -101,6 +101,7 @@ def parse_feed(data: bytes, base: str) -> dict[str, Any]:
 @block(
     "feed.read",
     title="Read feed",
+    harmless=True,
     family=FAMILY,
     icon="rss",
     summary=lambda config: shorten(short_url(config.url)),

@@ -1,11 +1,12 @@
 """The Run page: how the run stands, the controls to step and rewind it, its steps, and their data."""
 
+import functools
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
-from flowstudio.store.questions import Approval
+from flowstudio.store.questions import pending_approvals
 from flowstudio.ui.debug.details import Details
 from flowstudio.ui.debug.loop_picker import LoopPicker
 from flowstudio.ui.debug.page import Page, bar, filler
@@ -121,8 +122,9 @@ class RunPanel(Page):
         """A test run's approval can be answered on the spot."""
         window = self.debugger.window
         asks = run.start.test and run.status == "waiting"
-        pending = window.library.read(lambda _: window.service.approvals(), list[Approval]()) if asks else []
-        self._approval = next((each.id for each in pending if each.run_id == run.start.id), "")
+        read = functools.partial(pending_approvals, window.service.db, 1, run_id=run.start.id)
+        pending = window.library.read(lambda _: read(), None) if asks else None
+        self._approval = pending[0].id if pending else ""
         for button in self._answers:
             button.setVisible(bool(self._approval))
 

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer
 
 from flowstudio.engine.host import now_ms
-from flowstudio.store.questions import Approval
+from flowstudio.store.questions import Approval, pending_approvals
+from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.runs.desktop import Desktop
 from flowstudio.ui.runs.watching import Watch
 from flowstudio.ui.wording import counted
@@ -20,11 +21,8 @@ _MOST_NOTICES = 3
 
 
 class Attention(QObject):
-    problems_changed = Signal()
-
     def __init__(self, window: "MainWindow", desktop: Desktop) -> None:
         super().__init__(window)
-        self.problems: dict[str, str] = {}  # by flow id
         self._window, self._desktop = window, desktop
         self._posted: dict[str, str] = {}
         self._announced_until = now_ms()
@@ -47,7 +45,7 @@ class Attention(QObject):
 
     def _show_problems(self, found: dict[str, tuple[str, str]]) -> None:
         window = self._window
-        self.problems = {flow_id: problem for flow_id, (_, problem) in found.items()}
+        window.problems = {flow_id: problem for flow_id, (_, problem) in found.items()}
         texts = {
             flow_id: f"“{name}” is active, but cannot run. {problem}"
             for flow_id, (name, problem) in list(found.items())[:_MOST_NOTICES]
@@ -60,7 +58,7 @@ class Attention(QObject):
             if text != self._posted.get(flow_id):  # one that was dismissed stays so until it changes
                 self._post(flow_id, text)
         self._posted = texts
-        self.problems_changed.emit()
+        window.problems_changed.emit()
 
     def _post(self, flow_id: str, text: str) -> None:
         actions = {"Open": lambda: self._window.open_flow(flow_id)} if flow_id else None
@@ -82,7 +80,7 @@ class Attention(QObject):
             window.sidebar.set_count("runs", 0)
 
     def _read_approvals(self) -> list[Approval]:
-        return self._window.service.approvals(_COUNTED)
+        return pending_approvals(self._window.service.db, _COUNTED, newest_first=True)
 
     def _show_approvals(self, waiting: list[Approval]) -> None:
         window = self._window
@@ -91,6 +89,14 @@ class Attention(QObject):
         if not new:
             return
         self._announced_until = max(each.asked_at for each in new)
-        if window.sidebar.open_page != "approvals" or not window.isActiveWindow():
+        if window.isActiveWindow():
+            new = [each for each in new if not self._is_in_view(each)]
+        if new:
             more = f" (and {len(new) - 1} more)" if len(new) > 1 else ""
             self._desktop.notify(f"{new[0].flow_name} needs approval", new[0].title + more, "approvals")
+
+    def _is_in_view(self, approval: Approval) -> bool:
+        window, bench = self._window, debugger_of(self._window).bench
+        run = bench.run if bench and window.bottom.open_page == "run" else None
+        on_run_page = approval.test and run is not None and run.start.id == approval.run_id
+        return on_run_page or window.sidebar.open_page == "approvals"

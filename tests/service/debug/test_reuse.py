@@ -131,3 +131,17 @@ async def test_new_items_are_marked_seen_by_the_continuation_that_completes(serv
     inspection, _ = await plan_continuation(service, stopped.start, digest())
     assert (await inspection.launch().run.finished()).output == [1, 2]
     assert (await service.start_run(digest(), [1, 2, 3], name="digest").finished()).output == [3]
+
+
+async def test_a_block_without_an_effect_runs_again_unasked(service, effects):
+    def flow(text, *rest):
+        return chain(node("due", "date.parse", text=text, output_key="due"), *rest)
+
+    first = service.start_run(flow("2030-01-01", node("no", "fail", message="no")), {})
+    await first.finished()
+    inspection, preview = await plan_continuation(
+        service, first.start, flow("2030-01-02", effect("send", "{{ steps.due.date }}"))
+    )
+    assert [step.repeat for step in preview.next_steps] == [None]
+    await inspection.launch().run.finished()
+    assert values(effects) == ["2030-01-02"]

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from tests.service.support import chain, node
-from tests.ui.driving import click_row, press, titles, toasts, words_in
+from tests.ui.driving import click_row, press, press_in_toast, titles, toasts, words_in
 from tests.ui.runs.support import mark_on
 
 ASKING = chain(
@@ -39,7 +39,7 @@ def row_of(inbox, number):
 def test_waiting_approvals_are_counted_and_announced(qtbot, window, orders):
     qtbot.waitUntil(lambda: mark_on(window, "Approvals") == "3")
     assert "Orders needs approval" in toasts(window)
-    press(window.toasts.shown[-1], "Show approvals")
+    press_in_toast(window, "Show approvals")
     assert window.sidebar.open_page == "approvals"
 
 
@@ -65,9 +65,11 @@ def test_an_answer_and_its_comment_reach_only_their_own_run(qtbot, window, servi
 
 
 def test_a_double_click_approves_one_order_only(qtbot, service, inbox):
+    inbox._guard.setInterval(60_000)  # however slow the machine, the second click comes within it
     press(inbox, "Approve")
     qtbot.waitUntil(lambda: len(inbox.list.rows) == 2)
     qtbot.mouseClick(inbox.approve, Qt.LeftButton)
+    inbox._guard.start(0)
     qtbot.waitUntil(inbox.approve.isEnabled)
     assert len(service.approvals()) == 2
 
@@ -76,3 +78,10 @@ def test_an_approval_answered_elsewhere_leaves_the_inbox(qtbot, service, finish,
     for approval in service.approvals():
         finish(service.answer(approval.id, True))
     qtbot.waitUntil(lambda: "Nothing to approve" in words_in(inbox))
+
+
+def test_a_new_approval_is_announced_however_many_wait(qtbot, window, service, orders, monkeypatch):
+    monkeypatch.setattr("flowstudio.ui.runs.attention._COUNTED", 2)
+    qtbot.waitUntil(lambda: "needs approval" in toasts(window))
+    service.start_run(ASKING, {"id": 4}, name="Late")
+    qtbot.waitUntil(lambda: "Late needs approval" in toasts(window))
