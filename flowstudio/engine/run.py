@@ -65,6 +65,7 @@ class Run:
         self.result: asyncio.Future[FlowResult] = self.loop.create_future()
         self.live_branches = 0
         self.overgrown = False
+        self.too_deep = 0  # how often a subflow was refused for its depth
         self.gauges: defaultdict[tuple[str, ...], Gauge] = defaultdict(Gauge)
         self._waiting_in_queue = self.queue is not None
         self._ending: FlowResult | None = None

@@ -146,6 +146,7 @@ async def test_named_subflows_may_refer_forwards_and_recurse(lab):
     "node",
     [
         {"subflow": "again"},
+        {"try": [{"subflow": "again"}], "catch": [{"subflow": "again"}]},
         {"parallel": [[{"subflow": "again", "as": "a"}], [{"subflow": "again", "as": "b"}]], "settle": "all"},
     ],
 )

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from flowstudio.engine.flows import Flows
     from flowstudio.engine.program import Program
 
+# A flow that catches this error and calls itself again doubles its work at each level, and so never ends.
+MAX_TIMES_TOO_DEEP = 1_000
+
 
 class SubflowOp(BodyOp):
     kind = "subflow"
@@ -41,7 +44,9 @@ class SubflowOp(BodyOp):
             return
         scope = walk.scope
         walk.store(self.output_key, None)
-        if len(calls_of(walk.frame)) >= MAX_SUBFLOW_DEPTH:
+        calls = calls_of(walk.frame)
+        if len(calls) >= MAX_SUBFLOW_DEPTH or (walk.run.too_deep >= MAX_TIMES_TOO_DEEP and self.id in calls):
+            walk.run.too_deep += 1
             message = f"Subflows are nested more than {MAX_SUBFLOW_DEPTH} deep, the limit on recursion."
             raise Failure(walk.error(self, "subflow", message))
         if not self.inline and self.name not in walk.run.flows:
