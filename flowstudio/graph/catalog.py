@@ -31,6 +31,7 @@ class Block:
     access: tuple[Access, ...] = ()  # listed before an imported flow first runs
     heavy: bool = False  # pure, but slow enough on large data to need a thread
     waits: bool = False  # exempt from the default timeout
+    harmless: bool = False  # changes nothing outside the run, so a continuation repeats it unasked
     per_run: bool = False  # its effect belongs to one run, so a continuation does it again
     one_machine: bool = False  # cannot be deployed to a cluster
 

@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 
-def flow_row(flow: FlowRow) -> Row:
+def flow_row(flow: FlowRow, cannot_run: str | None) -> Row:
     if flow.problem:
         return Row(flow.id, flow.name, "Could not be read", "file-warning", "error", tip=flow.problem)
+    if cannot_run and flow.active_revision:
+        return Row(flow.id, flow.name, "Active, but cannot run", "circle-alert", "error", tip=cannot_run)
     tag = "Active" if flow.active_revision else ""
     detail = f"Saved {when(flow.updated_at)}"
     return Row(flow.id, flow.name, detail, "workflow", tag=tag, tag_tone="success", tip=flow.name)
@@ -53,6 +55,7 @@ class FlowList(QWidget):
         self.list.chosen.connect(window.open_flow)
         self.list.selectionModel().selectionChanged.connect(self._enable)
         window.library.changed.connect(self._hear)
+        window.problems_changed.connect(lambda: self._hear({"flows"}))
         window.current_changed.connect(self._select_current)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -64,7 +67,7 @@ class FlowList(QWidget):
 
     def _reload(self) -> None:
         flows: list[FlowRow] = self._window.library.read(lambda flows: flows.list(), [])
-        self._all = [flow_row(flow) for flow in flows]
+        self._all = [flow_row(flow, self._window.problems.get(flow.id)) for flow in flows]
         selected, scroll = self.list.selected_keys, self.list.verticalScrollBar().value()
         self._filter()
         if selected:

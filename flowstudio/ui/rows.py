@@ -74,9 +74,11 @@ class RowModel(QAbstractListModel):
         self.more: Callable[[], Sequence[Row]] | None = None
 
     def rowCount(self, parent: Index = _TOP) -> int:
-        return len(self.rows)
+        return 0 if parent.isValid() else len(self.rows)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if not index.isValid():
+            return None
         row = self.rows[index.row()]
         match role:
             case Qt.ItemDataRole.DisplayRole | Qt.ItemDataRole.AccessibleTextRole:
@@ -93,7 +95,7 @@ class RowModel(QAbstractListModel):
         return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsDragEnabled
 
     def canFetchMore(self, parent: Index) -> bool:
-        return self.more is not None
+        return self.more is not None and not parent.isValid()
 
     def fetchMore(self, parent: Index) -> None:
         if self.more is None or not (rows := self.more()):

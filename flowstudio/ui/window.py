@@ -48,6 +48,7 @@ class MainWindow(QMainWindow):
         object
     )  # the Workspace in front, or None for a tab that is not one
     state_changed = Signal()  # another tab is in front, or its name, revision or `unsaved` changed
+    problems_changed = Signal()
     retry_requested = Signal()  # the user asks to open the store again
     ended = Signal()
 
@@ -58,6 +59,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.quitting = False  # the user chose Quit, rather than closing the window
         self.has_ended = False
+        self.problems: dict[str, str] = {}  # why an active flow cannot run, by its id
         # InspectorSources' fields; each function takes the Workspace before that field's own arguments.
         self.inspector_sources: dict[str, Callable[..., Any]] = {
             "folder": lambda workspace: workspace.folder,

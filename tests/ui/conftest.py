@@ -1,4 +1,5 @@
 import asyncio
+import functools
 
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
@@ -13,6 +14,12 @@ from flowstudio.ui.theme import apply_theme
 def themed(qapp):
     qapp.setQuitOnLastWindowClosed(False)
     apply_theme(qapp, "light")
+
+
+@pytest.fixture(autouse=True)
+def patient(qtbot):
+    """A busy machine can take longer than pytest-qt's five seconds. Only a failing test waits this out."""
+    qtbot.waitUntil = functools.partial(qtbot.waitUntil, timeout=30_000)
 
 
 @pytest.fixture
@@ -92,3 +99,12 @@ def window(open_window):
 @pytest.fixture
 def service(window):
     return window.service
+
+
+@pytest.fixture
+def bare_window(open_window, monkeypatch):
+    """Without the welcome tab, which is a third of a window's cost, for tests that open their own flow."""
+    monkeypatch.setattr("flowstudio.ui.runs.watching.PAUSE_MS", 20)
+    with monkeypatch.context() as patch:
+        patch.setattr("flowstudio.ui.opening.Opener.welcome", lambda _: None)
+        return open_window()

@@ -109,3 +109,8 @@ def toasts(window):
 
 def notices(window):
     return " ".join(notice.text for notice in window.notices.shown.values())
+
+
+def press_in_toast(window, caption):
+    """Another toast may have arrived since."""
+    press(next(toast for toast in reversed(window.toasts.shown) if caption in toast.buttons), caption)

@@ -9,8 +9,9 @@ from typing import Any
 from flowstudio.engine.errors import FlowError, Iteration
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.engine.visits import Visit
+from flowstudio.service.debug.locating import Directory
 from flowstudio.service.debug.replay import ReplayJournal, full_id, pinned, pins_of, replay, result_of
-from flowstudio.service.debug.reuse import Repeat, Successes, per_run_nodes
+from flowstudio.service.debug.reuse import Repeat, Successes, per_run_nodes, repeated_effect
 from flowstudio.store.programs import Program
 from flowstudio.store.runs import RunStart
 
@@ -46,7 +47,7 @@ class Preview:
 
 
 async def preview(start: RunStart, successes: Successes) -> Preview:
-    found = Preview()
+    found, directory = Preview(), Directory(start.program)
     pins, reruns, per_run = pins_of(start), start.options["reruns"], per_run_nodes(start.program)
     entered: dict[str, tuple[Iteration, ...]] = {}
     reached = set()
@@ -65,7 +66,7 @@ async def preview(start: RunStart, successes: Successes) -> Preview:
         reached.add(entry.place)
         outcome = pinned(pins, entry) or (None if node_id in reruns else successes.exact(entry))
         if outcome is None:
-            repeat = None if node_id in reruns else successes.repeat(entry)
+            repeat = None if node_id in reruns else repeated_effect(successes, directory, entry)
             found.next_steps.append(NextStep(node_id, entered[entry.place], entry.request, repeat))
         elif entry.node_id.rpartition("::")[2] not in per_run:
             found.reused[node_id] += 1

@@ -65,6 +65,13 @@ def per_run_nodes(program: Program) -> set[str]:
     return set[str]().union(*map(found_in, (program.graph, *program.flows.values())))
 
 
+def repeated_effect(successes: Successes, directory: Directory, entry: Entry) -> Repeat | None:
+    """A question about a step that only reads would teach people to agree without looking."""
+    found = directory.locate(full_id(entry))
+    block = found and CATALOG.get(found.node.type)
+    return None if block and block.harmless else successes.repeat(entry)
+
+
 class Refusal(Exception):
     """Ends a run rather than let it do what the author did not ask for."""
 
@@ -145,7 +152,7 @@ class Reuse:
                     "Pin it, or use Run to here."
                 )
             found = replace(found, tries=0)  # it stands in, like a pin: this request was never made
-        if found is None and self._asks and (repeat := successes.repeat(entry)):
+        if found is None and self._asks and (repeat := repeated_effect(successes, self._directory, entry)):
             await self._ask(entry, repeat)
         return found
 

@@ -6,21 +6,30 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 
 from flowstudio.graph.models import FlowGraph
-from flowstudio.graph.nesting import node_at
+from flowstudio.graph.nesting import all_nodes, node_at
 from flowstudio.store.errors import StoreError
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from flowstudio.service.credentials import Credential
+    from flowstudio.service.credentials import Found
     from flowstudio.ui.window import MainWindow
 
 _NOTICE = "credentials"
+_UNREADABLE_COMMAND = (
+    "A curl command in a URL field could not be read. Finish it, or remove it. Until then its headers"
+    " are left out of saves, exports, copies and runs, since they may hold a credential."
+)
 
 
-def _credentials_in(graph: FlowGraph) -> "tuple[Credential, ...]":
+def _has_curl_command(graph: FlowGraph) -> bool:
+    urls = (str(getattr(node.config, "url", "")) for _, node in all_nodes(graph))
+    return any(url.lstrip("$ ").lower().startswith("curl") for url in urls)
+
+
+def _found_in(graph: FlowGraph) -> "Found":
     from flowstudio.service.credentials import find_credentials
 
-    return find_credentials(graph).credentials
+    return find_credentials(graph)
 
 
 class Lifter(QObject):
@@ -44,7 +53,7 @@ class Lifter(QObject):
         root = workspace.document.root
         node = node_at(root, node_id)
         # A connection is bound to the server in the URL, so it waits for one to be typed.
-        if node is not None and getattr(node.config, "url", None) != "" and _credentials_in(root):
+        if node is not None and getattr(node.config, "url", None) != "" and _found_in(root).credentials:
             self._window.library.write(
                 lambda _: self._lifted(root), lambda _: self._lift_if_unchanged(workspace, root), self._report
             )
@@ -60,16 +69,25 @@ class Lifter(QObject):
             return lift_credentials(graph, self._window.service.connections)
 
     def _lift_now(self, workspace: Workspace) -> None:
-        found = _credentials_in(workspace.document.root)
-        if workspace.read_only or not found:
+        window, root = self._window, workspace.document.root
+        clean, found = _found_in(root)
+        if workspace.read_only:
+            return
+        if clean is root:
+            window.notices.withdraw(_NOTICE)
+            return
+        if not found and _has_curl_command(clean):
+            # Amending would cut it short in the editor too, where it is still to be finished.
+            window.notices.post(_NOTICE, _UNREADABLE_COMMAND, "warning")
             return
         try:
             workspace.document.amend(self._lifted)
         except StoreError as error:
             self._report(error)
             return
-        window = self._window
         window.notices.withdraw(_NOTICE)
+        if not found:
+            return
         text = "A credential in this flow was moved into a connection, so that the flow is safe to share."
         unbound = any(not each.row.settings.get("origin") for each in found)
         if unbound:

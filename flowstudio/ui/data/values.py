@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from flowstudio.expressions import to_text
+from flowstudio.ui.wording import counted
 
 Path = tuple[str | int, ...]
 
@@ -27,10 +28,6 @@ def value_at(value: Any, path: Iterable[str | int]) -> Any:
         else:
             return None
     return value
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _pieces(value: Any, limit: int) -> Iterator[str]:

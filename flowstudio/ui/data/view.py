@@ -18,12 +18,12 @@ from flowstudio.ui.data.values import (
     Path,
     beginning_as_json,
     clipboard_text,
-    counted,
     value_at,
     walk_matches,
 )
 from flowstudio.ui.theme import SPACE, theme, theme_signals
 from flowstudio.ui.widgets import icon_button, plain_label
+from flowstudio.ui.wording import counted
 
 TREE, TABLE, RAW = "Tree", "Table", "Raw"
 # Qt lays out and colours all of a text at once, so a longer one would not open at once.

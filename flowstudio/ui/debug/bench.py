@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from flowstudio.graph.json_text import load_json
 from flowstudio.graph.nesting import locate
 from flowstudio.store.beside import BesideFlow
-from flowstudio.store.errors import explained
+from flowstudio.store.errors import StoreError, explained
 from flowstudio.ui.debug.flags import NodeValues
 from flowstudio.ui.workspace import Workspace
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # A partial run reads the journals of these, so an afternoon of them would make it slow to start.
 REUSED_RUNS = 8
 TYPING_PAUSE_MS = 500
+RETRY_MS = 3000
 
 
 class Bench(QObject):
@@ -47,8 +48,8 @@ class Bench(QObject):
         document = workspace.document
         self.pins = NodeValues(document, self._stored_pins, self)
         self.breakpoints = NodeValues(document, self._remembered.get("breakpoints", {}), self)
-        self._typing = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
-        self._typing.timeout.connect(self._store)
+        self._due = QTimer(self, singleShot=True)
+        self._due.timeout.connect(self._store)
         self._scopes: list[object] = []
         self._revealing = False
         for flags in (self.pins, self.breakpoints):
@@ -92,7 +93,7 @@ class Bench(QObject):
     def set_input_text(self, text: str) -> None:
         if text != self.input_text:
             self.input_text = text
-            self._typing.start()
+            self._due.start(TYPING_PAUSE_MS)
             self.input_changed.emit()
 
     def show(self, inspection: "Inspection | None", target: str = "") -> None:
@@ -148,29 +149,32 @@ class Bench(QObject):
         return self._saved_pins.all(self._flow_id) if self._flow_id else {}
 
     def _store(self) -> None:
-        self._typing.stop()
-        write = self._changes()
-        self.window.library.write(lambda _: write())
+        self._due.stop()
+        self.window.library.write(self._writer(), failed=self._store_later)
 
-    def _changes(self) -> Callable[[], None]:
-        """The writes that bring the store up to date, for any thread."""
+    def _store_later(self, error: StoreError) -> None:
+        self.window.toast(f"Pins, breakpoints and the test input are not stored yet. {error}", tone="warning")
+        if self.workspace.is_open:
+            self._due.start(RETRY_MS)
+
+    def _writer(self) -> Callable[[object], None]:
+        """Brings the store up to date, from any thread. What a failed write leaves undone, the next does."""
         key, flow_id, mask = self._key, self._flow_id, self.window.service.connections.mask
-        before, stored = self._remembered, self._stored_pins
-        now, pins = {"input": self.input_text, "breakpoints": dict(self.breakpoints.values)}, {}
-        if key:
-            self._remembered = now
-        if flow_id:
-            pins = self._stored_pins = dict(self.pins.values)
+        now = {"input": self.input_text, "breakpoints": dict(self.breakpoints.values)}
+        pins, stored = dict(self.pins.values), self._stored_pins
 
-        def write() -> None:
-            if key and now != before and (before or any(now.values())):
+        def write(_: object) -> None:
+            if key and now != self._remembered and (self._remembered or any(now.values())):
                 self._db.set_setting(key, mask(now))
+                self._remembered = now
             if flow_id:
                 for node_id in stored.keys() - pins.keys():
                     self._saved_pins.remove(flow_id, node_id)
+                    del stored[node_id]
                 for node_id, value in pins.items():
                     if node_id not in stored or stored[node_id] is not value:
                         self._saved_pins.put(flow_id, node_id, mask(value))
+                        stored[node_id] = value
 
         return write
 
@@ -224,16 +228,17 @@ class Bench(QObject):
         self.changed.emit()
 
     def _close(self) -> None:
-        if self._typing.isActive():
+        if self._due.isActive():
             self._store()
         if self.run and self.is_busy and self.run.start.test:
             self.run.stop()
         self._let_go()
 
     def _end(self) -> None:
-        if self._typing.isActive():
-            self._typing.stop()
-            self._changes()()
+        if self._due.isActive():
+            self._due.stop()
+            with contextlib.suppress(StoreError):  # the run below must still be let go
+                self._writer()(None)
         if self.run and self.run.status == "paused" and self.run.start.test:
             self.run.stop()
         self._let_go()

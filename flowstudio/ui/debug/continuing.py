@@ -94,7 +94,7 @@ async def _preview(debugger: "Debugger", bench: Bench, earlier: ShownRun) -> Non
         bench.window,
         "Continue this test run?" if start.test else "Continue this live run, with real effects?",
         "It goes on with the flow as it is now, and the same input. What already succeeded with the same "
-        "values is reused, and you are asked before anything is done a second time.",
+        "values is reused, and you are asked before an effect is repeated.",
         {"Continue": go_on, "Cancel": None},
         body=view,
     )

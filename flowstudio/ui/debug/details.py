@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMetaObject, QObject, Qt
 from PySide6.QtWidgets import QAbstractItemView, QStackedWidget, QTabBar, QWidget
 
 from flowstudio.engine.visits import Visit
@@ -42,12 +42,14 @@ class Details(QWidget):
     def __init__(self, debugger: "Debugger") -> None:
         super().__init__()
         self._run: ShownRun | None = None
+        self._following: list[QMetaObject.Connection] = []
         self._wanted = OUTPUT  # the tab to come back to from an error
         self._error: object = None
         self._dismissed: object = None  # the error from which the author turned to another tab
         self._shown: tuple[object, ...] = ()
         self.tabs = QTabBar(expanding=False)
         self.tabs.setAccessibleName("What to show of the run")
+        self.tabs.setStyleSheet("QTabBar::tab { padding-left: 7px; padding-right: 7px; }")  # to fit a laptop
         for name in TABS:
             self.tabs.addTab(name)
         self.tabs.setTabIcon(0, icon("circle-alert", "error"))
@@ -62,7 +64,7 @@ class Details(QWidget):
         self.data, self.errors, self.watch = DataView(), ErrorView(), Watch()
         self.data.setObjectName("runData")
         self.log = LogView()
-        self.log.filled.connect(self._refresh)
+        self.log.filled.connect(lambda: self.isVisible() and self._refresh())
         self.log.chosen.connect(lambda node_id: self._bench.reveal(node_id))
         self.empty = EmptyState("braces", "", "")
         self._pages = QStackedWidget()
@@ -81,12 +83,16 @@ class Details(QWidget):
         if bench is not None:
             self._bench = bench
         if run is not self._run:
-            self._run, self._shown = run, ()
+            for connection in self._following:  # a run in another tab must not turn these pages
+                QObject.disconnect(connection)
+            self._run, self._shown, self._following = run, (), []
             self.log.follow(run)
             self.data.show_value(None)
             if run is not None:
-                run.stopped.connect(self._follow_stop, Qt.ConnectionType.UniqueConnection)
-                run.sought.connect(self._follow_seek, Qt.ConnectionType.UniqueConnection)
+                self._following = [
+                    run.stopped.connect(self._follow_stop),
+                    run.sought.connect(self._follow_seek),
+                ]
                 self._follow_stop()
         self._refresh()
 

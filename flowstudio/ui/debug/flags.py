@@ -47,9 +47,13 @@ class NodeValues(QObject):
             return
         before, nodes = self._nodes, dict(all_nodes(self._document.root))
         self._nodes, flagged = nodes, set(self.values)
-        for node_id in flagged - nodes.keys():
+        # A restored revision or a swap can give a node's id to another kind of block.
+        kept = {
+            node_id for node_id in before.keys() & nodes.keys() if before[node_id].type == nodes[node_id].type
+        }
+        for node_id in flagged - kept:
             self._gone.append((before[node_id], self.values.pop(node_id)))
-        for node_id in nodes.keys() - before.keys():
+        for node_id in nodes.keys() - kept:
             node = nodes[node_id]
             for index, (gone, value) in enumerate(self._gone):
                 if (gone.type, gone.config) == (node.type, node.config):

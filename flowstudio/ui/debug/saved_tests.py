@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.names import unused
 from flowstudio.service.debug.flow_tests import NotRepeatable, Verdict, record_test
@@ -58,12 +59,19 @@ async def _record(window: "MainWindow", flow_id: str, run_id: str, name: str) ->
     await asyncio.to_thread(lambda: tests.put(flow_id, test.name, test.model_dump()))
     window.bottom.show_page("tests")
     window.findChild(QAction, "runTests").trigger()
-    window.toast(f"Saved the test “{test.name}”. It needs no network, and has no effects.", tone="success")
+    pins = f" It keeps {counted(len(test.pins), 'pinned output')}, also when exported." * bool(test.pins)
+    text = f"Saved the test “{test.name}”. It needs no network, and has no effects.{pins}"
+    window.toast(text, tone="success")
 
 
-async def suite_of(window: "MainWindow", workspace: Workspace, graph: FlowGraph) -> Suite:
+async def suite_of(window: "MainWindow", workspace: Workspace, graph: FlowGraph) -> Suite | None:
+    """None, with the reason shown, if it cannot be put together."""
     assert workspace.flow_id
-    return await asyncio.to_thread(stored_suite, window.service.db, workspace.flow_id, graph)
+    try:
+        return await asyncio.to_thread(stored_suite, window.service.db, workspace.flow_id, graph)
+    except UnreadableError as error:
+        window.toast(f"A flow that this one calls could not be read. {error}", tone="error")
+        return None
 
 
 def check_before(
@@ -72,7 +80,9 @@ def check_before(
     window = debugger.window
 
     async def check() -> None:
-        verdicts = await (await suite_of(window, workspace, graph)).run()
+        if (suite := await suite_of(window, workspace, graph)) is None:
+            return
+        verdicts = await suite.run()
         if not workspace.is_open:
             return
         debugger.bench_of(workspace).note_verdicts(graph, verdicts)

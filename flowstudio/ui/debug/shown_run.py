@@ -23,6 +23,7 @@ from flowstudio.ui.debug.tasks import spawn
 
 Status = Literal[
     "loading",
+    "unavailable",  # its record could not be read
     "queued",
     "running",
     "paused",
@@ -233,13 +234,17 @@ class ShownRun(QObject):
 
     async def _load(self) -> None:
         runs, run_id = self.inspection.runs, self.start.id
-        row, result = await asyncio.to_thread(lambda: (runs.get(run_id), runs.result(run_id) or {}))
-        self.error = FlowError.from_dict(result["error"]) if "error" in result else None
-        self.output, self.reason, self.ended_at = result.get("output"), row.message, row.ended_at
         try:
+            row, result = await asyncio.to_thread(lambda: (runs.get(run_id), runs.result(run_id) or {}))
+            self.error = FlowError.from_dict(result["error"]) if "error" in result else None
+            self.output, self.reason, self.ended_at = result.get("output"), row.message, row.ended_at
             await self.inspection.load()
         except FlowValidationError as invalid:
             self.reason = f"Its steps cannot be shown. {invalid.issues[0].message}"
+        except StoreError as error:
+            self._status, self.reason, self._loading = "unavailable", str(error), False
+            self._settle()
+            return
         self._status = "reached" if row.message == STOPPED_AT_TARGET else row.status
         self._loading = False
         self._settle()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from flowstudio.graph.canonical import graphs_differ
 from flowstudio.service.debug.flow_tests import Verdict
+from flowstudio.service.debug.locating import Directory
 from flowstudio.service.debug.suites import saved_tests
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.page import Page, bar, filler
@@ -19,6 +20,7 @@ from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
     EmptyState,
     action_button,
+    ask,
     column,
     plain_label,
     row,
@@ -127,19 +129,35 @@ class TestsPanel(Page):
             self.refresh()
 
     async def _run(self, bench: Bench) -> None:
-        graph = bench.workspace.document.settled()
         try:
-            verdicts = await (await suite_of(self._window, bench.workspace, graph)).run()
+            graph = bench.workspace.document.settled()
+            if suite := await suite_of(self._window, bench.workspace, graph):
+                verdicts = await suite.run()
+                if bench.workspace.is_open:
+                    bench.note_verdicts(graph, verdicts)
         finally:
             self._running = None
-        if bench.workspace.is_open:
-            bench.note_verdicts(graph, verdicts)
+            if not self._window.has_ended:
+                self._refresh_if_shown()
 
     async def _export(self) -> None:
-        if bench := self.debugger.bench:
-            suite = await suite_of(self._window, bench.workspace, bench.workspace.document.settled())
-            text = await asyncio.to_thread(suite.to_text)
-            export_text(self._window, text, "Export the flow with its tests", suite.name, ".tests.json")
+        window, workspace = self._window, self._window.current
+        if workspace is None or not (
+            suite := await suite_of(window, workspace, workspace.document.settled())
+        ):
+            return
+        text = await asyncio.to_thread(suite.to_text)
+
+        def choose_file() -> None:
+            export_text(window, text, "Export the flow with its tests", suite.name, ".tests.json")
+
+        holds = "It holds the flow, and each test's input and all that its steps sent and received."
+        directory = Directory(suite.program)
+        if pinned := sorted(
+            {f"“{directory.title(node_id)}”" for test in suite.tests for node_id in test.pins}
+        ):
+            holds += f" That includes what was pinned on {', '.join(pinned)}."
+        ask(window, "The file will hold recorded data", holds, {"Export…": choose_file, "Cancel": None})
 
     def _delete(self) -> None:
         bench, library = self.debugger.bench, self._window.library

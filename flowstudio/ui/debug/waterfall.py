@@ -12,6 +12,7 @@ from flowstudio.ui.theme import SPACE, mix, theme, ui_font
 
 ROW = 6 * SPACE
 _INDENT, _DEEPEST = 3 * SPACE, 4
+_LEAST_TITLE_WIDTH, _OUTCOME_WIDTH = 44 * SPACE, 12 * SPACE
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 
@@ -98,7 +99,9 @@ class Waterfall(QAbstractScrollArea):
         area = area.adjusted(2 * SPACE, 0, -2 * SPACE, 0)
         left = area.left() + _INDENT * min(moment.place.count("#"), _DEEPEST)
         painter.drawPixmap(left, area.top() + 5, icon_pixmap(icon, color, 14, self.devicePixelRatioF()))
-        track = QRectF(area.left() + area.width() * 0.55, area.top() + 9, area.width() * 0.45 - 14 * SPACE, 6)
+        track = QRectF(area.adjusted(0, 9, -_OUTCOME_WIDTH, -9))
+        for_title = max(_LEAST_TITLE_WIDTH, area.width() * 0.55)
+        track.setLeft(min(area.left() + for_title, track.right() - 4 * SPACE))
         if state != "skipped":
             scale = track.width() / (span[1] - span[0])
             length = span[1] - moment.started_at if moment.state == "running" else moment.duration

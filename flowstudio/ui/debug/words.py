@@ -15,6 +15,7 @@ LOOKS = {
     **dict.fromkeys(("running", "loading", "queued"), ("loader", "accent")),
     **dict.fromkeys(("stopped", "cancelled", "interrupted"), ("circle-slash", "text_muted")),
     "failed": ("circle-x", "error"),
+    "unavailable": ("circle-alert", "error"),
     "rejected": ("shield", "warning"),
     "skipped": ("circle-dashed", "warning"),
     "waiting": ("hourglass", "warning"),

@@ -6,7 +6,13 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from flowstudio.engine.escapes import UnsafeText, escape_path_part, escape_url_part
+from flowstudio.engine.escapes import (
+    UnsafeText,
+    escape_html_part,
+    escape_path_part,
+    escape_url_part,
+    is_lone_value,
+)
 from flowstudio.expressions import ExpressionError, check_expression, check_template
 from flowstudio.expressions.preview import preview
 from flowstudio.graph.fields import TEMPLATE_KINDS, Kind, Mark
@@ -80,7 +86,11 @@ class SourceEditor(TextEditor):
             return "", ""
         try:
             escape = _ESCAPES.get(self.slot.kind)
-            value = preview(code.strip() if escape else code, scope, template=self.template, escape=escape)
+            if escape:
+                code = code.strip()
+            elif self.slot.kind is Kind.HTML and not is_lone_value(code):
+                escape = escape_html_part
+            value = preview(code, scope, template=self.template, escape=escape)
             return "= " + brief(value, 140), "preview"
         except TimeoutError:
             return "Too much work for a preview. A run will work it out.", "hint"

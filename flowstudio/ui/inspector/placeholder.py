@@ -82,6 +82,8 @@ class PlaceholderPage(QWidget):
 
     def _on_typed(self) -> None:
         self._drafts[self._full_id] = self.editor.text()
+        if self.editor.text() == self._written():  # no draft, or it would hide the node after an undo
+            del self._drafts[self._full_id]
         self._check()
 
     def _check(self) -> None:

@@ -43,5 +43,6 @@ def install(window: "MainWindow") -> None:
     window.add_sidebar_page("runs", "Runs", "activity", runs, "Ctrl+4")
     window.add_sidebar_page("approvals", "Approvals", "inbox", approvals, "Ctrl+5")
     window.inspector_sources["source_panel"] = source_panel
-    Publisher(window, Attention(window, Desktop(window)))
+    Attention(window, Desktop(window))
+    Publisher(window)
     window.menus.add("Run", "retention", "Keep past runs for…", retention)

@@ -16,7 +16,6 @@ from flowstudio.store.flows import FlowRow
 from flowstudio.ui.comparison import compare
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.debug.tasks import spawn
-from flowstudio.ui.runs.attention import Attention
 from flowstudio.ui.widgets import finish_typing, plain_tooltip, restyle
 from flowstudio.ui.workspace import Workspace
 
@@ -25,9 +24,9 @@ if TYPE_CHECKING:
 
 
 class Publisher(QObject):
-    def __init__(self, window: "MainWindow", attention: Attention) -> None:
+    def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
-        self._window, self._attention = window, attention
+        self._window = window
         self._flow: FlowRow | None = None  # that of the tab in front
         self._published: FlowGraph | None = None  # None too if it cannot be read
         self._shown: tuple[str, ...] = ()
@@ -53,7 +52,7 @@ class Publisher(QObject):
         window.state_changed.connect(self._reload)
         window.library.changed.connect(self._hear)
         window.workspace_opened.connect(lambda workspace: workspace.edited.connect(self._show_status))
-        attention.problems_changed.connect(self._show_status)
+        window.problems_changed.connect(self._show_status)
 
     @property
     def _editing(self) -> Workspace | None:
@@ -96,7 +95,7 @@ class Publisher(QObject):
                 "muted",
                 "Its triggers start nothing until you publish it.",
             )
-        elif problem := self._attention.problems.get(flow.id):
+        elif problem := self._window.problems.get(flow.id):
             state = ("Active, but cannot run", "error", problem)
         elif differs:
             tip = f"Triggers run revision {revision}. Publish to put your changes to work."

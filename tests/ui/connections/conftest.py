@@ -26,3 +26,8 @@ def api():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def window(bare_window):
+    return bare_window

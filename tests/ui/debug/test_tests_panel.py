@@ -1,5 +1,5 @@
 from tests.service.support import chain, effect
-from tests.ui.driving import press, titles, trigger, words_in
+from tests.ui.driving import choose_file, press, press_in_toast, titles, toasts, trigger, words_in
 
 
 def test_a_saved_run_passes_then_shows_how_an_edit_differs(author, effects):
@@ -26,7 +26,7 @@ def test_a_name_that_is_taken_replaces_nothing_and_a_deletion_can_be_undone(auth
     author.until(lambda: len(titles(panel.list)) == 2)
     trigger(panel, "deleteTest")
     author.until(lambda: len(titles(panel.list)) == 1 and "Undo" in author.window.toasts.shown[-1].buttons)
-    press(author.window.toasts.shown[-1], "Undo")
+    press_in_toast(author.window, "Undo")
     author.until(lambda: len(titles(panel.list)) == 2)
 
 
@@ -46,3 +46,15 @@ def test_a_check_goes_ahead_when_tests_pass_and_otherwise_shows_what_broke(autho
     assert went == [1]
     author.answer("test failed", "Go anyway")
     assert went == [1, 1]
+
+
+def test_saving_and_exporting_a_pinned_run_both_say_that_the_pin_goes_along(author, tmp_path):
+    author.open(chain(effect("a", label="Fetch"), effect("b")))
+    author.debugger.bench.pins.put("a", "made up")
+    author.start()
+    panel = author.save_test("Pinned")
+    assert "1 pinned output" in toasts(author.window)
+    trigger(panel, "exportTests")
+    author.answer("pinned on “Fetch”", "Export…")
+    choose_file(author.window, tmp_path / "flow.tests.json")
+    assert "made up" in (tmp_path / "flow.tests.json").read_text()

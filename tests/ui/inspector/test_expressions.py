@@ -98,6 +98,13 @@ def test_the_preview_follows_the_typing(inspect, qtbot):
     qtbot.waitUntil(lambda: ui.note("message") == '= "Hi Ada, 2"')
 
 
+@pytest.mark.parametrize(("html", "shown"), [("<b>{{ '<i>' }}", "<b>&lt;i&gt;"), ("{{ '<i>' }}", "<i>")])
+def test_html_is_previewed_as_it_will_be_sent(inspect, qtbot, html, shown):
+    ui = inspect(a=("email.send", {"html": html}), sources=RAN)
+    ui.panel.focus_field(["html"])
+    qtbot.waitUntil(lambda: ui.note("html") == f'= "{shown}"')
+
+
 def test_an_item_expression_is_previewed_on_the_first_item(inspect):
     ui = inspect(a=("list.filter", {"items": "steps.load.rows", "where": "item.amount > 100"}), sources=RAN)
     assert ui.note("where") == "= true"

@@ -8,3 +8,8 @@ def no_real_desktop(monkeypatch):
     monkeypatch.setenv("FLOWSTUDIO_WEBHOOK_PORT", "0")
     monkeypatch.setattr(desktop, "has_tray", lambda: False)
     monkeypatch.setattr(desktop.shutil, "which", lambda name: None)
+
+
+@pytest.fixture
+def window(bare_window):
+    return bare_window

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QAbstractButton, QSystemTrayIcon
 
 from flowstudio.ui.runs import desktop
 from tests.service.support import chain, node, publish
-from tests.ui.driving import press, question, toasts, words_in
+from tests.ui.driving import press, press_in_toast, question, toasts, words_in
 from tests.ui.runs.support import mark_on
 
 FAILING = chain(node("stop", "fail", message="Out of stock"), event_types=["order"])
@@ -27,7 +27,7 @@ def test_a_failed_run_is_announced_and_counted_until_the_runs_are_seen(
     finish(service.emit("order"))
     qtbot.waitUntil(lambda: "Stock failed: Out of stock" in toasts(window))
     qtbot.waitUntil(lambda: mark_on(window, "Runs") == "1")
-    press(window.toasts.shown[-1], "Show runs")
+    press_in_toast(window, "Show runs")
     assert (window.sidebar.open_page, mark_on(window, "Runs")) == ("runs", "")
 
 

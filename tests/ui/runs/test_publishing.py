@@ -5,7 +5,16 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.service.debug.flow_tests import record_test
 from flowstudio.service.debug.suites import saved_tests
 from tests.service.support import chain, node
-from tests.ui.driving import message_of, notices, press, set_message, toasts, trigger, words_in
+from tests.ui.driving import (
+    message_of,
+    notices,
+    press,
+    press_in_toast,
+    set_message,
+    toasts,
+    trigger,
+    words_in,
+)
 from tests.ui.runs.support import asked, open_flow, shown
 
 GREETING = chain(node("log0", "log", message="Hello"), event_types=["hello"])
@@ -37,6 +46,7 @@ def test_publishing_saves_first_and_marks_the_flow_active(qtbot, window):
 
 
 def test_publishing_a_new_flow_that_nothing_starts_says_so(qtbot, window):
+    window.opener.new_flow()
     assert status(window) == ""
     publish(qtbot, window)
     qtbot.waitUntil(lambda: "needs a source or an event" in toasts(window))
@@ -70,7 +80,7 @@ def test_deactivating_stops_the_triggers_and_can_be_undone(qtbot, window, finish
     trigger(window, "deactivate")
     qtbot.waitUntil(lambda: status(window) == "Inactive" and "is inactive" in toasts(window))
     assert not finish(window.service.emit("hello")).started
-    press(window.toasts.shown[-1], "Undo")
+    press_in_toast(window, "Undo")
     qtbot.waitUntil(lambda: published(window, flow) == 1)
 
 
@@ -127,6 +137,8 @@ def test_an_active_flow_that_cannot_run_is_shown_until_it_is_dealt_with(qtbot, o
     window = open_window()
     qtbot.waitUntil(lambda: notices(window).count("is active, but cannot run") == 2)
     assert "could not be read" in notices(window)
+    listed = {row.key: row for row in window.sidebar.show_page("flows").list.rows}
+    assert (listed[invalid].detail, listed[invalid].tag) == ("Active, but cannot run", "")
     for flow_id, name in ((unreadable, "Unreadable"), (invalid, "Invalid")):
         press(window.notices.shown[f"problem {flow_id}"], "Open")
         assert status(window) == "Active, but cannot run"

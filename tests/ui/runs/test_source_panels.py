@@ -120,6 +120,7 @@ def test_listening_makes_a_real_request_the_test_input(qtbot, window, service, f
 
 def test_listening_on_a_port_that_is_taken_says_so(qtbot, hook, monkeypatch):
     panel, _ = hook
+    panel._patience.setInterval(50)
     with socket.create_server(("127.0.0.1", 0)) as other:
         monkeypatch.setenv("FLOWSTUDIO_WEBHOOK_PORT", str(other.getsockname()[1]))
         press(panel, "Listen for a test event")
