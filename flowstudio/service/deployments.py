@@ -121,6 +121,13 @@ def blockers(program: Program, connections: Container[str] | None = None) -> Ite
             yield Issue(level="error", code=issue.code, message=f"In the subflow “{name}”: {issue.message}")
 
 
+def _still_stands(earlier: Deployment, flow: FlowRow) -> bool:
+    """A revision never changes, but the flows that it calls may, and a problem may have been put right."""
+    was = earlier.flow
+    is_same = (was.active_revision, was.published_at) == (flow.active_revision, flow.published_at)
+    return is_same and not earlier.problem and not _called_names(earlier.program.graph)
+
+
 class Deployments:
     def __init__(self, store: FlowStore, version: Callable[[], object]) -> None:
         self._store = store
@@ -135,14 +142,17 @@ class Deployments:
             version = self._version()
             if version != self._loaded:
                 reported = {(each.flow.id, each.problem) for each in self._current}
-                self._current = [self._deploy(flow) for flow in self._store.active()]
+                earlier = {each.flow.id: each for each in self._current}
+                self._current = [self._deploy(flow, earlier.get(flow.id)) for flow in self._store.active()]
                 self._loaded = version
                 for each in self._current:
                     if each.problem and (each.flow.id, each.problem) not in reported:
                         log.error("The active flow %r cannot run. %s", each.flow.name, each.problem)
             return self._current
 
-    def _deploy(self, flow: FlowRow) -> Deployment:
+    def _deploy(self, flow: FlowRow, earlier: Deployment | None) -> Deployment:
+        if earlier and _still_stands(earlier, flow):
+            return Deployment(flow=flow, folder=self._store.folder_of(flow.id), program=earlier.program)
         graph = FlowGraph()
         try:
             graph = self._store.load(flow.id, flow.active_revision)

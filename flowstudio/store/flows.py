@@ -209,7 +209,7 @@ class FlowStore:
         from flowstudio.graph.diff import diff_graphs
 
         try:
-            before = self._parse(stored)
+            before = read_graph(stored)  # not cached, or every save would leave a superseded graph behind
         except UnreadableError:
             return "Repaired"
         return diff_graphs(before, graph).summary() if graphs_differ(before, graph) else None

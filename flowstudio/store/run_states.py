@@ -29,6 +29,25 @@ CLAIMABLE = """
     ))
 """
 
+# Only the front of each flow's line, so that a claim costs no more for a long backlog. `lines` steps from
+# flow to flow in the index and ends on NULL, the line of runs that have no saved flow. Waits that have run
+# out are picked apart from runs that are due at once, which would otherwise always be ahead of them.
+_FRONT = f"""
+    SELECT number FROM runs
+    WHERE flow_id IS lines.flow AND {{due}} AND {CLAIMABLE} ORDER BY wake_at, number LIMIT :per_flow
+"""
+_FIRST_FLOW = "SELECT min(flow_id) FROM runs WHERE wake_at IS NOT NULL"
+_FIRST_DUE = f"""
+    WITH RECURSIVE lines (flow) AS (
+        {_FIRST_FLOW} UNION ALL SELECT ({_FIRST_FLOW} AND flow_id > flow) FROM lines WHERE flow IS NOT NULL
+    )
+    SELECT json_group_array(json_array(number, id, flow_id)) FROM lines CROSS JOIN runs AS due
+    WHERE due.number IN (
+        SELECT * FROM ({_FRONT.format(due="wake_at = 0")})
+        UNION ALL SELECT * FROM ({_FRONT.format(due="wake_at BETWEEN 1 AND :now")})
+    )
+"""
+
 _dump_result = json.JSONEncoder(separators=(",", ":"), default=repr).encode
 
 
@@ -73,11 +92,8 @@ def claim(
     sql: Connection, owner: str, adopts: bool, executing: set[str], busy: Counter[str | None], per_flow: int
 ) -> list[str]:
     """Takes the due runs, oldest first, until each flow has `per_flow` running, those `busy` included."""
-    due = sql.execute(
-        f"SELECT json_group_array(json_array(number, id, flow_id)) FROM runs INDEXED BY runs_by_wake"
-        f" WHERE wake_at <= :now AND {CLAIMABLE}",
-        {"owner": owner, "adopts": adopts, "now": now_ms()},
-    ).fetchone()[0]
+    asked = {"owner": owner, "adopts": adopts, "now": now_ms(), "per_flow": per_flow}
+    (due,) = sql.execute(_FIRST_DUE, asked).fetchone()
     taken = []
     for _, run_id, flow_id in sorted(json.loads(due)):
         if busy[flow_id] < per_flow and run_id not in executing:
@@ -101,7 +117,7 @@ def suspend(
         (
             owner if keep else None,
             storable(reason),
-            wake_at and math.ceil(wake_at),
+            wake_at and max(0, math.ceil(wake_at)),
             leased(sql, run_id, owner),
         ),
     )

@@ -100,6 +100,8 @@ class Webhooks:
         self._db = around.db
         self._server: WebhookServer | None = None
         self._serving: tuple[str, int] | None = None
+        # By path, with the active flows that they were worked out from.
+        self._routes: tuple[list[Deployment], dict[str, list[tuple[WebhookSource, Accept]]]] = ([], {})
 
     async def refresh(self) -> bool:
         """Listens once something needs it. False if the port cannot be had yet."""
@@ -162,9 +164,14 @@ class Webhooks:
         if path.startswith("/test/"):
             wanted = [pair for pair in self._samples_wanted() if path_of(pair[1], test=True) == path]
             return [(source, functools.partial(self._capture, sample_id)) for sample_id, source in wanted]
-        claims = listeners(self._around.deployments.current())
-        served = [rivals[0] for (claimed, _), rivals in claims.items() if claimed == path]
-        return [(source, functools.partial(self._accept, flow, source)) for flow, source in served]
+        active, (known, routes) = self._around.deployments.current(), self._routes
+        if active is not known:
+            routes = {}
+            for (claimed, _), [(flow, source), *_] in listeners(active).items():
+                accept = functools.partial(self._accept, flow, source)
+                routes.setdefault(claimed, []).append((source, accept))
+            self._routes = active, routes
+        return routes.get(path, [])
 
     async def _find(self, path: str) -> dict[str, "Endpoint"]:
         from flowstudio.service.webhook_server import Endpoint
