@@ -76,6 +76,7 @@ CREATE INDEX runs_by_end ON runs (ended_at);
 CREATE INDEX runs_by_program ON runs (program);
 CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_by_flow_and_wake ON runs (flow_id, wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_by_lane ON runs (lane) WHERE lane IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX runs_by_loop ON runs (loop_origin) WHERE loop_origin IS NOT NULL;
 
