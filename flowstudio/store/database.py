@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,14 +59,16 @@ class Database:
         self._listeners: list[Listener] = []
         self._readers: list[sqlite3.Connection] = []
         self._closed = False
-        self.commits_in_place = (
-            False  # for a process without a window, which a wait for the disk cannot freeze
-        )
+        # For a process without a window, which a wait for the disk cannot freeze.
+        self.commits_in_place = False
         with explained(self.path):
             self.writer = Writer(self._open(), self.path, self.announce)
 
     def _open(self) -> sqlite3.Connection:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that was there already may be open to other users. SQLite's side files take this mode too.
+        with suppress(FileExistsError):
+            self.path.touch(mode=0o600, exist_ok=False)
         with closing(connect(self.path)) as probe:
             is_new = check_version(probe, self.path) == 0
         if is_new:

@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import NoneType
@@ -88,3 +89,11 @@ async def test_a_write_that_fails_takes_nothing_else_in_its_commit_with_it():
         results = await asyncio.gather(*pending, return_exceptions=True)
         assert [type(result) for result in results] == [KeyError, NoneType, sqlite3.IntegrityError, NoneType]
         assert [db.setting(name) for name in ("half", "a", "b", "c")] == [None, 1, None, 3]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_the_database_is_private_even_in_a_folder_that_is_not(home):
+    home.chmod(0o755)
+    with closing(Database()) as db:
+        db.set_setting("a", 1)
+        assert {path.stat().st_mode & 0o777 for path in home.glob("flowstudio.db*")} == {0o600}
