@@ -103,7 +103,9 @@ def open_sqlite(path: Path, stop: threading.Event) -> Iterator[Session]:
     prepare(path, "path")
     existed = path.exists()
     try:
-        with contextlib.closing(sqlite3.connect(path, LOCK_SECONDS, isolation_level=None)) as connection:
+        with contextlib.closing(
+            sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+        ) as connection:
             connection.set_progress_handler(stop.is_set, 100_000)
             connection.execute("PRAGMA foreign_keys = ON")
             yield _Sqlite(connection)
