@@ -69,6 +69,7 @@ class Run:
         self.gauges: defaultdict[tuple[str, ...], Gauge] = defaultdict(Gauge)
         self._waiting_in_queue = self.queue is not None
         self._ending: FlowResult | None = None
+        self._final_checkpoint: Position | None = None
         self._resumed = asyncio.Event()
         self._task: asyncio.Task[None] | None = None  # the one that a cancel must reach
         self._heartbeat: asyncio.TimerHandle | None = None
@@ -118,7 +119,7 @@ class Run:
 
     async def _take_turn(self) -> None:
         """In a task of its own: cancelling the adapter's, which may serve the whole queue, would end that."""
-        if self.walk.aborted or not self._waiting_in_queue:
+        if not self._waiting_in_queue or self.walk.aborted:
             return
         self._waiting_in_queue = False
         task = self._task = self.loop.create_task(self._execute())
@@ -155,6 +156,10 @@ class Run:
             unexpected = FlowError(kind="step", message=f"Unexpected error: {error!r}", cause=error)
             self._end(FlowResult(status="failed", error=unexpected))
         self._settle()
+        if self.status == "completed":
+            # The walk refers back to its run, which would keep all their data until a full collection.
+            self._final_checkpoint = self.walk.committed
+            del self.walk
 
     async def _walk_to_the_end(self) -> FlowResult:
         walk = self.walk
@@ -239,7 +244,8 @@ class Run:
 
     def capture(self, status: Status | None = None) -> Callable[[], Snapshot]:
         """Notes the last checkpoint, cheaply. The function returned builds its snapshot."""
-        position, admitted, backward_edges = self.walk.committed, self.admitted, self.backward_edges
+        position = self._final_checkpoint or self.walk.committed
+        admitted, backward_edges = self.admitted, self.backward_edges
         status = status or ("paused" if self.paused and not self._ending else self.status)
 
         def build() -> Snapshot:

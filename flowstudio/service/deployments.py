@@ -1,6 +1,7 @@
 """Active flows as the triggers see them, and the saved flows that a graph calls."""
 
 import contextlib
+import functools
 import logging
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -37,7 +38,7 @@ class Deployment:
     program: Program
     problem: str = ""
 
-    @property
+    @functools.cached_property
     def trigger(self) -> TriggerConfig | None:
         return trigger_of(self.program.graph)
 

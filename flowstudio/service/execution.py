@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import weakref
 from typing import Any
 
 from flowstudio.engine.errors import FlowError
@@ -33,12 +34,14 @@ def ending_of(result: FlowResult) -> tuple[dict[str, Any], str]:
 class Execution:
     def __init__(self, run: StoredRun, around: Surroundings, owner: str, outcomes: dict[str, str]) -> None:
         self.run = run
+        # Weakly, or a finished run's data would stay in memory until the collector's next full pass.
+        save_base = weakref.WeakMethod(self._save_base)
         self.journal = StoredJournal(
             around.db,
             run.run_id,
             owner,
             outcomes,
-            base_due=self._save_base,
+            base_due=lambda: save() if (save := save_base()) else None,
             is_alone=lambda: len(around.executing) == 1,
         )
         self._start = run.start

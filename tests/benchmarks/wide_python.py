@@ -106,7 +106,7 @@ async def rewinding(service, size):
 
 
 async def wake_all(service, size):
-    assert len((await service.emit("paid")).woken) == size
+    assert (await service.emit("paid")).woken == size
     await until(lambda: not service.runs.list(status=("waiting", "running"), limit=1), every=0.02)
 
 

@@ -178,8 +178,8 @@ async def idle(service, size):
 
 
 async def hour(service, size):
-    service.flows.create("Large", branching(200))
-    service.flows.create("Other", branching(30))
+    service.flows.create("Large", edits.tidy(branching(200)))
+    service.flows.create("Other", edits.tidy(branching(30)))
     await publish(service, "Live", chain(node("id", "random.id"), counter("count"), event_types=["order"]))
 
 

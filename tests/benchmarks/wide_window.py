@@ -288,7 +288,7 @@ async def _main():
     window.show()
     window.activateWindow()
     await window.service.start()
-    await until(window.isActiveWindow)
+    await asyncio.sleep(0.2)
     await measure(window, size)
     os._exit(0)  # teardown is not measured
 

@@ -115,3 +115,11 @@ async def test_a_wait_whose_key_comes_out_empty_fails_rather_than_take_any_event
     assert (await service.start_run(keyed, {}).get_result()).error.field == "key"
     assert (await service.start_run(keyed, {"id": 7}).get_result()).status == "suspended"
     assert (await service.emit("paid", None, "7 ")).woken == 1
+
+
+async def test_publishing_one_flow_leaves_the_others_compiled(service):
+    for n in range(40):
+        await publish(service, f"Flow {n}", chain(node("log", "log", message=str(n)), event_types=["go"]))
+    before = {each.flow.id: each.program.graph for each in service.deployments.current()}
+    await publish(service, "One more", chain(event_types=["go"]))
+    assert sum(each.program.graph is before.get(each.flow.id) for each in service.deployments.current()) == 40

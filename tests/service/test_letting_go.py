@@ -1,0 +1,25 @@
+import gc
+import weakref
+
+import pytest
+
+from flowstudio import create_flow_runner
+from tests.service.support import chain, node, until
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("stored", [False, True])
+async def test_a_completed_run_frees_its_data_without_waiting_for_the_collector(
+    service, no_collector, stored
+):
+    flow = chain(node("id", "random.id"))
+    start = service.start_run if stored else create_flow_runner(lambda b: b.register_blocks()).run
+    result = weakref.ref(await start(flow, {}).get_result())
+    await start(flow, {}).get_result()  # the writer holds on to its latest job
+    await until(lambda: result() is None, seconds=5)
