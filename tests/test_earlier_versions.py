@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from flowstudio import FlowValidationError, create_flow_runner
+from flowstudio.engine.host import now_ms
 from flowstudio.service.debug.suites import stored_suite
 from flowstudio.service.service import Service
 from flowstudio.store import memory
 from flowstudio.store.backup import restore
 from flowstudio.store.beside import BesideFlow
 from flowstudio.store.database import FILE_NAME
-from tests.service.support import Clock, settled
+from tests.service.support import Clock, settled, until
 
 STORED = Path(__file__).parent / "fixtures" / "version-1"
 
@@ -28,7 +29,8 @@ async def service(request, home, monkeypatch):
         restore(STORED / FILE_NAME, home)
     service = Service()
     await service.start()
-    await settled(service, 1, "waiting")  # a restore has each waiting run look at its question again
+    # A restore makes each waiting run due at once, to look at its question again.
+    await until(lambda: any(row.wake_at > now_ms() for row in service.runs.list(status="waiting")))
     yield service
     await service.stop()
 
