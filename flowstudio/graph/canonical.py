@@ -8,7 +8,7 @@ from flowstudio.graph.layout import whole_pixels
 from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode
 from flowstudio.graph.nesting import inner_graph, own_json
 from flowstudio.graph.reading import GraphSource, read_graph
-from flowstudio.graph.values import remembered
+from flowstudio.graph.values import difference, remembered
 
 Part = TypeVar("Part")
 
@@ -44,8 +44,8 @@ def graphs_differ(a: GraphSource, b: GraphSource) -> bool:
 def _parts_differ(ours: Sequence[Part], theirs: Sequence[Part], text_of: Callable[[Part], str]) -> bool:
     if ours is theirs or len(ours) != len(theirs):
         return ours is not theirs
-    pairs = [(our, their) for our, their in zip(ours, theirs, strict=True) if our is not their]
-    return sorted(text_of(our) for our, _ in pairs) != sorted(text_of(their) for _, their in pairs)
+    only_ours, only_theirs = difference(ours, theirs)
+    return sorted(map(text_of, only_ours)) != sorted(map(text_of, only_theirs))
 
 
 @remembered

@@ -30,6 +30,8 @@ class Kind(Enum):
     CONDITION = auto()  # an expression or a $predicate
     ITEM_EXPRESSION = auto()  # may read `item` and `index`; the block receives a function of the two
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and each field of each node is looked up
+
 
 TEMPLATE_KINDS = frozenset({Kind.TEXT, Kind.URL, Kind.HTML, Kind.PATH, Kind.DATA})
 EXPRESSION_KINDS = frozenset({Kind.EXPRESSION, Kind.EXPRESSIONS, Kind.CONDITION, Kind.ITEM_EXPRESSION})
@@ -112,7 +114,8 @@ class FieldSpec:
     info: FieldInfo
 
     def applies_to(self, config: BaseModel) -> bool:
-        return all(getattr(config, rule.field) in rule.values for rule in self.shown_when)
+        rules = self.shown_when
+        return not rules or all(getattr(config, rule.field) in rule.values for rule in rules)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from flowstudio.graph.configs import AssignConfig
@@ -10,10 +11,8 @@ from flowstudio.graph.models import AssignNode, FlowEdge, FlowGraph, FlowNode, G
 from flowstudio.graph.nesting import SEPARATOR
 from flowstudio.graph.outlets import title_of
 from flowstudio.graph.reading import GraphSource, read_graph
-from flowstudio.graph.structure import Structure, shape_of, structure_of
+from flowstudio.graph.structure import Shape, Structure, shape_of, structure_of
 from flowstudio.graph.values import remembered
-
-_BLANK = AssignNode(id="", type="assign")
 
 
 class Outline(NamedTuple):
@@ -85,7 +84,7 @@ class Expansion:
     def _place(self, outline: Outline, path: tuple[str, ...], after: str | None, *, entered: bool) -> None:
         level, prefix = outline.structure, prefix_of(path)
         self.levels.append(Level(path, level, after))
-        self._ids.update(prefix + shape.id for shape in level.all_shapes)
+        self._ids.update([prefix + shape.id for shape in level.all_shapes])
         if entered:
             self._entered.update(prefix + node_id for node_id in level.reachable)
 
@@ -107,26 +106,20 @@ class Expansion:
                 self._place(inner, (*path, group_id), onward(group_id), entered=is_entered)
 
     def _splice(self) -> Structure:
-        shapes, edges = [], []
-        for path, level, after in self.levels:
-            prefix = prefix_of(path)
-            for shape in level.all_shapes:
-                full_id = prefix + shape.id
-                if full_id not in self._passes:
-                    shapes.append(shape._replace(id=full_id))
-                    if after is not None and level.is_terminal(shape.id):
-                        edges.append(_exit_edge(full_id, after))
-            edges.extend(
-                edge.replace(id=prefix + edge.id, source=prefix + edge.source, target=prefix + edge.target)
-                if path
-                else edge
-                for edge in level.edges
-                if prefix + edge.source not in self._passes
+        shapes: list[Shape] = []
+        edges: list[FlowEdge] = []
+        passes = self._passes
+        for level in self.levels:
+            own = level.structure
+            own_shapes, exits, own_edges = (
+                _by_full_id(level) if level.path else (own.all_shapes, [], own.edges)
             )
+            shapes += [shape for shape in own_shapes if shape.id not in passes]
+            edges += [edge for edge in (*exits, *own_edges) if edge.source not in passes]
         for index, edge in enumerate(edges):  # grows while it is walked
-            if edge.target in self._passes:
+            if edge.target in passes:
                 edges[index] = edge.replace(target=self._resolve(edge.target, edges))
-        blank = shape_of(_BLANK)
+        blank = shape_of(AssignNode(id="", type="assign"))
         return Structure([*shapes, *(blank._replace(id=node_id) for node_id in sorted(self.blanks))], edges)
 
     def _resolve(self, target: str, edges: list[FlowEdge]) -> str:
@@ -168,6 +161,22 @@ class Expansion:
         )
 
 
+@functools.lru_cache(maxsize=128)
+def _by_full_id(level: Level) -> tuple[Sequence[Shape], list[FlowEdge], list[FlowEdge]]:
+    """Its shapes, the edges that leave it, and its own edges. An edit leaves most groups as they were."""
+    path, structure, after = level
+    prefix = prefix_of(path)
+    terminals = [shape.id for shape in structure.all_shapes if structure.is_terminal(shape.id)]
+    return (
+        [shape._replace(id=prefix + shape.id) for shape in structure.all_shapes],
+        [] if after is None else [_exit_edge(prefix + node_id, after) for node_id in terminals],
+        [
+            edge.replace(id=prefix + edge.id, source=prefix + edge.source, target=prefix + edge.target)
+            for edge in structure.edges
+        ],
+    )
+
+
 def _exit_edge(source: str, target: str) -> FlowEdge:
     return FlowEdge(id=f"{source}{SEPARATOR}exit", source=source, target=target)
 
@@ -181,7 +190,9 @@ def expansion_of(graph: FlowGraph) -> Expansion:
 
 
 def blank_for(node: FlowNode) -> FlowNode:
-    return _BLANK.replace(id=node.id, position=node.position, config=AssignConfig(label=title_of(node)))
+    return AssignNode(
+        id=node.id, type="assign", position=node.position, config=AssignConfig(label=title_of(node))
+    )
 
 
 def expand_flow_calls(graph: GraphSource) -> FlowGraph:

@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -71,10 +71,16 @@ class Wiring:
         if adopted and shape.outlets and not has_choice:
             self.wires.setdefault(None, adopted)
         ends = {branch: {edge.target for edge in taken} for branch, taken in self.wires.items()}
+        self.wired_to: set[str] = set().union(*ends.values())
         self.forks = [branch for branch, targets in ends.items() if len(targets) > 1]
         self.targets = self._targets({branch: min(targets) for branch, targets in ends.items()})
         own = [o.branch for o in shape.outlets if o.role == "body" and o.branch is not None]
         self.body_outlets = own
+        self.handlers = [  # the wired outlets that are taken after an error
+            o.branch
+            for o in shape.outlets
+            if o.branch in self.targets and (o.role == "error" or (o.branch, shape.type) == ("catch", "try"))
+        ]
         self.exits = [(shape.id, branch) for branch in self.targets if branch not in own]
 
     def _targets(self, wired: dict[str | None, str]) -> dict[str | None, str]:
@@ -89,13 +95,13 @@ class Wiring:
         return targets
 
 
-# By shape and by the addresses of edges that each entry keeps alive. An edit rewires only a few nodes.
-_WIRINGS: dict[tuple[object, ...], Wiring] = {}
+# By the addresses of the shape and edges, which each entry keeps alive. An edit rewires only a few nodes.
+_WIRINGS: dict[tuple[int, ...], Wiring] = {}
 _MAX_WIRINGS = 8_192
 
 
 def _wiring(shape: Shape, edges: list[FlowEdge]) -> Wiring:
-    key = (shape, *map(id, edges))
+    key = (id(shape), *map(id, edges))
     if (wiring := _WIRINGS.get(key)) is None:
         if len(_WIRINGS) >= _MAX_WIRINGS:
             _WIRINGS.clear()
@@ -120,17 +126,21 @@ class Structure:
         # Where each outlet's edge points, whether or not that ends a body.
         self.targets = {node_id: wiring.targets for node_id, wiring in self.wirings.items()}
         self.entry = min(self.triggers) if self.triggers else self._only_head()
-        self.routes: dict[str, dict[str | None, str | None]] = {
-            node_id: dict(targets.items()) for node_id, targets in self.targets.items()
-        }
+        self.routes: dict[str, Mapping[str | None, str | None]] = dict(self.targets)
         self.bodies: dict[str, tuple[Body, ...]] = {}
         self.crossings: list[Crossing] = []
-        self.backward: set[tuple[str, str | None]] = set()
-        self.order: list[str] = []  # reachable nodes, each before those that its forward routes lead to
         if self.entry is not None:
             self._claim_bodies(self.entry)
-            self._find_cycles(self.entry)
         self.reachable = set(self.bodies)
+
+    @property
+    def order(self) -> list[str]:
+        """Reachable nodes, each before those that its forward routes lead to."""
+        return self._walk[0]
+
+    @property
+    def backward(self) -> set[tuple[str, str | None]]:
+        return self._walk[1]
 
     def roots_at(self, node_id: str) -> frozenset[str]:
         """A loose node may yet be wired anywhere, so it is allowed every root."""
@@ -178,11 +188,11 @@ class Structure:
                 source, branch = exits.popleft()
                 target = self.targets[source][branch]
                 if target in ends:
-                    self.routes[source][branch] = None
+                    self.routes[source] = {**self.routes[source], branch: None}
                 elif target not in self.bodies:
                     exits.extend(self._claim(target, place, waiting))
                 elif self.bodies[target] is not place:
-                    self.routes[source][branch] = None
+                    self.routes[source] = {**self.routes[source], branch: None}
                     self.crossings.append(Crossing(source, branch, target, place[-1]))
 
     def _claim(
@@ -195,11 +205,12 @@ class Structure:
                 waiting.append((*place, Body(node_id, branch)))
         return wiring.exits
 
-    def _find_cycles(self, entry: str) -> None:
-        is_open = {entry: True}
-        stack: list[tuple[str, Iterator[tuple[str | None, str | None]]]] = [
-            (entry, iter(self.routes[entry].items()))
-        ]
+    @functools.cached_property
+    def _walk(self) -> tuple[list[str], set[tuple[str, str | None]]]:
+        order: list[str] = []
+        backward: set[tuple[str, str | None]] = set()
+        is_open = {} if self.entry is None else {self.entry: True}
+        stack = [(entry, iter(self.routes[entry].items())) for entry in is_open]
         while stack:
             node_id, routes = stack[-1]
             for branch, target in routes:
@@ -210,25 +221,19 @@ class Structure:
                     stack.append((target, iter(self.routes[target].items())))
                     break
                 if is_open[target]:
-                    self.backward.add((node_id, branch))
+                    backward.add((node_id, branch))
             else:
                 is_open[node_id] = False
-                self.order.append(node_id)
+                order.append(node_id)
                 stack.pop()
-        self.order.reverse()
+        return order[::-1], backward
 
     @functools.cached_property
     def _roots(self) -> dict[str, frozenset[str]]:
-        in_loop = self._following(
-            self.routes[node_id].get("body") for node_id in self.order if self.shapes[node_id].type == "loop"
-        )
-        after_error = self._following(
-            self.routes[node_id].get(outlet.branch)
-            for node_id in self.order
-            for outlet in self.shapes[node_id].outlets
-            if outlet.role == "error" or (outlet.branch == "catch" and self.shapes[node_id].type == "try")
-        )
-        return {node_id: _ROOTS[node_id in in_loop, node_id in after_error] for node_id in self.order}
+        wirings = [(self.wirings[node_id], self.routes[node_id]) for node_id in self.bodies]
+        in_loop = self._following(routes.get("body") for each, routes in wirings if each.shape.type == "loop")
+        after_error = self._following(routes[branch] for each, routes in wirings for branch in each.handlers)
+        return {node_id: _ROOTS[node_id in in_loop, node_id in after_error] for node_id in self.bodies}
 
     def _following(self, starts: Iterable[str | None]) -> set[str]:
         found: set[str] = set()

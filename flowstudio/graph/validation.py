@@ -25,6 +25,7 @@ from flowstudio.graph.node_checks import (
 )
 from flowstudio.graph.reading import GraphSource, read_graph
 from flowstudio.graph.sources import WebhookSource
+from flowstudio.graph.structure import Body
 from flowstudio.graph.wiring_checks import wiring_issues
 
 __all__ = ["Known", "publish_blockers", "validate_graph"]
@@ -66,6 +67,7 @@ class _FlowChecks:
         results = frozenset([facts.output_key for facts in self.facts.values()]) - {""}
         self.registries = {**vars(known), "results": results}
         self._choices: dict[str, frozenset[str]] = {}
+        self._items: dict[tuple[Body, ...], frozenset[str]] = {}
 
     def issues(self) -> list[Issue]:
         titles = {node_id: facts.title for node_id, facts in self.facts.items()}
@@ -107,11 +109,16 @@ class _FlowChecks:
 
     def item_names(self, node_id: str) -> frozenset[str]:
         """What the loops around a node call their items; empty where there are none."""
-        if node_id not in self.structure.bodies:
+        if (bodies := self.structure.bodies.get(node_id)) is None:
             return frozenset()
-        owners = [self.nodes[body.owner_id] for body in self.structure.bodies[node_id]]
-        loops = [node.config for node in (*owners, self.nodes[node_id]) if type(node) is LoopNode]
-        return frozenset(loop.as_ if loop.mode == "forEach" and loop.as_ else "index" for loop in loops)
+        if self.structure.shapes[node_id].type == "loop":
+            bodies = (*bodies, Body(node_id, "body"))
+        if bodies not in self._items:
+            owners = [self.nodes[body.owner_id] for body in bodies]
+            loops = [node.config for node in owners if type(node) is LoopNode]
+            names = (loop.as_ if loop.mode == "forEach" and loop.as_ else "index" for loop in loops)
+            self._items[bodies] = frozenset(names)
+        return self._items[bodies]
 
     def own_issues(self, node_id: str, facts: NodeFacts) -> list[Issue]:
         missing: list[tuple[Name, frozenset[str]]] = []
@@ -194,7 +201,7 @@ class _FlowChecks:
             for write in self.facts[node_id].writes if bodies else ():
                 rivals.setdefault(write.target[:2], []).append((node_id, write))
         for writes in rivals.values():
-            if len(writes) > 1:
+            if len(writes) > 1 and len({self.structure.bodies[node_id] for node_id, _ in writes}) > 1:
                 yield from self.clashes(writes)
 
     def clashes(self, writes: list[tuple[str, Write]]) -> Iterator[Issue]:

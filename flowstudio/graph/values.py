@@ -1,7 +1,9 @@
 """The base of every part of a flow document: an immutable value that keeps unknown keys."""
 
 import functools
-from collections.abc import Callable
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -23,6 +25,7 @@ class Value(BaseModel):
 
 
 _MEMO = Value.__dict__["_memo"]
+_memo_of = _MEMO.__get__
 
 V = TypeVar("V", bound=Value)
 T = TypeVar("T")
@@ -34,7 +37,7 @@ def remembered(derive: Callable[[V], T]) -> Callable[[V], T]:
     @functools.wraps(derive)
     def recall(value: V) -> T:
         try:
-            memo: dict[object, T] = _MEMO.__get__(value)
+            memo: dict[object, T] = _memo_of(value)
         except AttributeError:
             memo = {}
             _MEMO.__set__(value, memo)
@@ -43,3 +46,16 @@ def remembered(derive: Callable[[V], T]) -> Callable[[V], T]:
         return memo[derive]
 
     return recall
+
+
+def difference(before: Sequence[T], after: Sequence[T]) -> tuple[list[T], list[T]]:
+    """The objects that an edit took out of a list, and those that it put in. Neither is looked into."""
+    start = _shared_length(before, after, min(len(before), len(after)))
+    end = _shared_length(reversed(before), reversed(after), min(len(before), len(after)) - start)
+    old, new = before[start : len(before) - end], after[start : len(after) - end]
+    kept = set(map(id, old)).intersection(map(id, new))
+    return [each for each in old if id(each) not in kept], [each for each in new if id(each) not in kept]
+
+
+def _shared_length(ours: Iterable[T], theirs: Iterable[T], most: int) -> int:
+    return next(itertools.compress(range(most), map(operator.is_not, ours, theirs)), most)

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from flowstudio.graph import fixes
 from flowstudio.graph.fixes import LazyFixes, LevelPath
@@ -18,7 +19,8 @@ Titles = dict[str, str]  # by full id
 Severity = Literal["error", "warning"]
 
 
-class _Finding(NamedTuple):
+@dataclass(eq=False, slots=True)
+class _Finding:
     """An issue that still lacks the titles of the nodes it mentions, which change as the author types."""
 
     level: Severity
@@ -27,6 +29,7 @@ class _Finding(NamedTuple):
     template: str  # {0} is the first node's title, and so on; the words follow the titles
     words: tuple[object, ...] = ()
     offer: Callable[[list[str]], Iterable[Fix]] | None = None
+    last: tuple[object, Issue] | None = None  # the issue that it last gave, and for which titles
 
 
 class WiringIssues:
@@ -54,11 +57,14 @@ class WiringIssues:
         return issues
 
     def _issue(self, finding: _Finding, titles: Titles) -> Issue:
-        return _titled(finding, self._prefix, self._runs, *map(titles.__getitem__, finding.mentions))
+        mentioned = tuple(map(titles.__getitem__, finding.mentions))
+        key = (self._prefix, self._runs, mentioned)
+        if finding.last is None or finding.last[0] != key:
+            finding.last = key, _titled(finding, *key)
+        return finding.last[1]
 
 
-@functools.lru_cache(maxsize=4096)
-def _titled(finding: _Finding, prefix: str, runs: bool, *titles: str) -> Issue:
+def _titled(finding: _Finding, prefix: str, runs: bool, titles: tuple[str, ...]) -> Issue:
     names = [f"“{title}”" for title in titles]
     node_id = prefix + finding.mentions[0] if finding.mentions else prefix.removesuffix(SEPARATOR) or None
     return Issue(
@@ -125,8 +131,8 @@ class _LevelChecks:
         structure = self.structure
         yield from map(self.dangling, structure.dangling)
         for node_id, wiring in structure.wirings.items():
-            for branch in wiring.forks:
-                yield _fork(wiring, branch, self.level_at(node_id), self.path, self.prefix)
+            if wiring.forks:
+                yield from _forks(wiring, self.level_at(node_id), self.path, self.prefix)
         # A case that falls back shares the default outlet's edge, which is reported once.
         yield from (self.crossing(c) for c in structure.crossings if c.branch in structure.wires[c.source])
         yield from map(self.stale, structure.stale)
@@ -134,8 +140,7 @@ class _LevelChecks:
         for shape in structure.shapes.values():
             if self.prefix + shape.id not in self.reachable:
                 if self.is_entered and shape.type != "note" and shape.id not in sidelined:
-                    message = "{0} cannot be reached from the trigger, so it never runs."
-                    yield _Finding("warning", "unreachable", self.ids(shape.id), message)
+                    yield _unreachable(self.prefix + shape.id)
             elif shape.type == "try" and structure.targets[shape.id].keys().isdisjoint(("catch", "finally")):
                 message = "{0} has nothing on “catch” or “finally”, so it handles no error."
                 yield _Finding("warning", "try-without-handler", self.ids(shape.id), message)
@@ -146,11 +151,9 @@ class _LevelChecks:
         reachable = self.structure.reachable
         pending = [node_id for node_id in reachable if self.structure.wirings[node_id].forks]
         while pending:
-            for edges in self.structure.wires[pending.pop()].values():
-                for edge in edges:
-                    if edge.target not in reachable and edge.target not in found:
-                        found.add(edge.target)
-                        pending.append(edge.target)
+            beyond = self.structure.wirings[pending.pop()].wired_to - reachable - found
+            found |= beyond
+            pending += beyond
         return found
 
     def removal(self, edge: FlowEdge) -> Fix:
@@ -211,7 +214,13 @@ class _LevelChecks:
         return _crossing(wiring, crossing, is_loop, can_follow, level, self.path, self.prefix)
 
 
-# These two can be many, and outlast edits elsewhere in the flow.
+# These can be many, and outlast edits elsewhere in the flow.
+@functools.lru_cache(maxsize=4096)
+def _unreachable(node_id: str) -> _Finding:
+    message = "{0} cannot be reached from the trigger, so it never runs."
+    return _Finding("warning", "unreachable", (node_id,), message)
+
+
 @functools.lru_cache(maxsize=4096)
 def _crossing(
     wiring: Wiring,
@@ -244,6 +253,10 @@ def _crossing(
 
 
 @functools.lru_cache(maxsize=4096)
+def _forks(wiring: Wiring, level: Severity, path: LevelPath, prefix: str) -> list[_Finding]:
+    return [_fork(wiring, branch, level, path, prefix) for branch in wiring.forks]
+
+
 def _fork(wiring: Wiring, branch: str | None, level: Severity, path: LevelPath, prefix: str) -> _Finding:
     node_id, edges = wiring.shape.id, wiring.wires[branch]
     targets = list(dict.fromkeys(edge.target for edge in edges))

@@ -23,6 +23,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from flowstudio.ui import import_hook  # noqa: F401
+
+# isort: split
+from flowstudio.graph.catalog import CATALOG
 from flowstudio.service.service import Service
 from flowstudio.store.database import StoreError
 from flowstudio.ui.loop import PreciseLoop
@@ -44,6 +48,7 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
     qInstallMessageHandler(listen)
     app = QApplication(["flowstudio"])
     qInstallMessageHandler(lambda kind, context, message: logging.getLogger("qt").warning("%s", message))
+    iter(CATALOG)  # the palette needs every block, and what is loaded by now the collector never walks
     # By default the collector walks the whole heap in the middle of opening a large flow, for some 60 ms.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)

@@ -9,7 +9,6 @@ from flowstudio.graph.configs import NoteConfig
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph, NoteNode
 from flowstudio.graph.opening import Opened, open_flow_data
-from flowstudio.ui.code_editor import CodeEditor
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.widgets import IconLabel, column, plain_label, restyle, row, text_button
 
@@ -30,6 +29,8 @@ class RepairTab(Tab):
     save_requested = Signal()
 
     def __init__(self, parent: QWidget, text: str, name: str, flow_id: str | None, file: Path | None) -> None:
+        from flowstudio.ui.code_editor import CodeEditor
+
         super().__init__(parent, name, flow_id, file)
         self.error: UnreadableError | None = None
         self.editor = CodeEditor(self, language="json")

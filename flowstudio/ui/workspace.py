@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from flowstudio.graph.models import FlowGraph
 from flowstudio.ui.banners import BannerStrip
 from flowstudio.ui.canvas.view import CanvasView
 from flowstudio.ui.document import Document
+from flowstudio.ui.inspector.no_node import NoNode
 from flowstudio.ui.library import Library
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.theme import SPACE
@@ -20,8 +20,6 @@ from flowstudio.ui.widgets import column
 
 if TYPE_CHECKING:
     from flowstudio.ui.inspector.inspector import Inspector
-
-_AFTER_FIRST_FRAME_MS = 50
 
 
 class Workspace(Tab):
@@ -32,6 +30,7 @@ class Workspace(Tab):
     canvas: CanvasView
     banners: BannerStrip
     _beside: QStackedWidget
+    _no_node: NoNode
 
     def __init__(
         self,
@@ -54,7 +53,7 @@ class Workspace(Tab):
         self._sources = sources
         self._side: QWidget | None = None
         self._unsaved = False
-        self._painted = False
+        self._has_inspector = False
         self.document.changed.connect(self._note_change)
         self.document.saved_changed.connect(self._note_change)
 
@@ -83,6 +82,8 @@ class Workspace(Tab):
         inspector = Inspector(self.document, self._beside, InspectorSources(**sources))
         inspector.escaped.connect(self.canvas.setFocus)
         self._beside.addWidget(inspector)
+        self._has_inspector = True
+        self._beside.setCurrentWidget(self._side or inspector)
         return inspector
 
     def draft(self) -> FlowGraph:
@@ -105,14 +106,15 @@ class Workspace(Tab):
             self._beside.addWidget(widget)
         self._fill_beside()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        # The canvas is drawn first: the inspector has nothing to show until a node is selected.
-        if not self._painted:
-            self._painted = True
-            QTimer.singleShot(_AFTER_FIRST_FRAME_MS, self, self._fill_beside)
-
     def _fill_beside(self) -> None:
-        self._beside.setCurrentWidget(self._side or self.inspector)
+        """The inspector is built for the first node that is selected: a flow opens a third sooner without."""
+        if self._side is not None:
+            self._beside.setCurrentWidget(self._side)
+        elif self._has_inspector or len(self.document.selection) == 1:
+            self._beside.setCurrentWidget(self.inspector)
+        else:
+            self._no_node.refresh()
+            self._beside.setCurrentWidget(self._no_node)
 
     def _focus_beside(self) -> None:
         if self._side is not None:
@@ -126,10 +128,13 @@ class Workspace(Tab):
         self.canvas = CanvasView(self.document, self)
         self.beside = self._beside = QStackedWidget()
         self._beside.setMinimumWidth(75 * SPACE)
+        self._no_node = NoNode(self.document, self._beside)
+        self._beside.addWidget(self._no_node)
         self.canvas.node_activated.connect(self._focus_beside)
         self.document.selection_changed.connect(self._fill_beside)
         self.setLayout(column(self.banners, self.canvas, gap=0))
         self.setFocusProxy(self.canvas)
+        self._fill_beside()
 
     def _note_change(self) -> None:
         unsaved = self.document.unsaved

@@ -165,7 +165,9 @@ def carry_outlets(graph: FlowGraph, old: FlowNode, new: FlowNode) -> FlowGraph:
     before, after = _labels(old), _labels(new)
     if before == after:
         return graph
-    wired = {edge.branch for edge in edges_by_source(graph).get(old.id, [])}
+    node_id = old.id
+    own = {at: edge for at, edge in enumerate(graph.edges) if edge.source == node_id}
+    wired = {edge.branch for edge in own.values()}
     offered = {outlet.branch for outlet in outlets_of(new)}
     stale = wired - offered
     fates: dict[str | None, str | None] = {}
@@ -183,12 +185,10 @@ def carry_outlets(graph: FlowGraph, old: FlowNode, new: FlowNode) -> FlowGraph:
                 fates[next(iter(stale))] = now
     if not fates:
         return graph
-    edges = []
-    for edge in graph.edges:
-        if edge.source != old.id or edge.branch not in fates:
-            edges.append(edge)
-        elif fates[edge.branch]:
-            edges.append(edge.replace(branch=fates[edge.branch]))
+    edges = list(graph.edges)
+    for at, edge in reversed(own.items()):
+        if edge.branch in fates:
+            edges[at : at + 1] = [edge.replace(branch=fates[edge.branch])] if fates[edge.branch] else []
     return graph.replace(edges=edges)
 
 

@@ -48,12 +48,13 @@ def _edges_on(graph: FlowGraph, node: FlowNode, branch: str | None) -> list[Flow
 
 def _with_edges(graph: FlowGraph, changes: dict[str, tuple[str, str | None, str] | None]) -> FlowGraph:
     """Rewires or drops edges by id. Each stays in its place, which keeps a diff of the export small."""
-    taken = {edge.id for edge in graph.edges if edge.id not in changes}
+    ids = [edge.id for edge in graph.edges]
+    taken = set(ids).difference(changes)
     edges = []
-    for edge in graph.edges:
-        if edge.id not in changes:
+    for edge_id, edge in zip(ids, graph.edges, strict=True):
+        if edge_id not in changes:
             edges.append(edge)
-        elif ends := changes[edge.id]:
+        elif ends := changes[edge_id]:
             edges.append(edge.replace(id=names.edge_id(*ends, taken), branch=ends[1], target=ends[2]))
             taken.add(edges[-1].id)
     return graph.replace(edges=edges)

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from flowstudio.graph.diff import GraphDiff
 from flowstudio.graph.issues import Issue
-from flowstudio.graph.outlets import outlets_of, summary_of, title_of
-from flowstudio.ui.canvas.cards import Difference
+from flowstudio.graph.outlets import outlets_of, title_of
+from flowstudio.ui.canvas.cards import Difference, summary_on
 from flowstudio.ui.canvas.items import NodeItem
 from flowstudio.ui.canvas.marks import NodeMark, RunMarks
 from flowstudio.ui.canvas.scene import FlowScene
@@ -31,13 +31,13 @@ class Annotations:
         self._issues_shown: Set[tuple[str, str]] | None = None
 
     def show_all(self) -> None:
-        editable = not self._document.read_only
+        editable, inside = not self._document.read_only, bool(self._document.path)
         for card in self._scene.cards.values():
-            if card.look.editable != editable:
-                card.restyle(editable=editable)
+            if (look := card.look).editable != editable or look.inside != inside:
+                card.restyle(editable=editable, inside=inside)
         self._show_marks()
         self._show_differences()
-        self._show_tones()
+        self.show_tones(self._scene.wires.by_id.values())
         self.show_flags()
         self._issues_shown = None  # the same issues may now belong to other cards
         self.show_issues()
@@ -52,11 +52,11 @@ class Annotations:
 
     def show_run(self) -> None:
         self._show_marks()
-        self._show_tones()
+        self.show_tones(self._scene.wires.by_id.values())
 
     def show_diff(self) -> None:
         self._show_differences()
-        self._show_tones()
+        self.show_tones(self._scene.wires.by_id.values())
         self.show_issues()
 
     def _show_marks(self) -> None:
@@ -87,7 +87,8 @@ class Annotations:
         if card.look.issue:
             pairs = ((issue.node_id, issue) for issue in self._document.issues if issue.node_id)
             issues = self._by_card(pairs).get(card, [])
-        lines = [title_of(card.node), summary_of(card.node), card.look.mark.text if card.look.mark else ""]
+        look = card.look
+        lines = [title_of(card.node), summary_on(card.node, look), look.mark.text if look.mark else ""]
         lines += [f"• {issue.message}" for issue in issues[:_ISSUES_IN_A_TOOLTIP]]
         return "\n".join(line[:400] for line in lines if line)
 
@@ -111,7 +112,7 @@ class Annotations:
             if (value := values.get(card, blank)) != before.get(card, blank):
                 card.restyle(**{aspect: value})
 
-    def _show_tones(self) -> None:
+    def show_tones(self, wires: Iterable[Wire]) -> None:
         prefix = self._document.full_id("")
         taken = self.run.taken if self.run else frozenset()
         tones: dict[str, Tone] = {}
@@ -124,7 +125,7 @@ class Annotations:
                 return "taken"
             return tones.get(prefix + wire.edge.id) or wire.resting_tone()
 
-        self._scene.wires.set_tones(tone_of if taken or tones else Wire.resting_tone)
+        self._scene.wires.set_tones(wires, tone_of if taken or tones else Wire.resting_tone)
 
 
 def _branches_served(wire: Wire) -> list[str | None]:

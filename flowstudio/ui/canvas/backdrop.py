@@ -29,19 +29,29 @@ class Backdrop:
     def forget(self) -> None:
         self._picture = QPixmap()
 
+    def hand_over(self, world: QTransform, size: QSize, ratio: float) -> QPixmap:
+        """The picture, up to date, for the caller to keep and paint on."""
+        self._refresh(world, size, ratio)
+        picture = self._picture
+        self.forget()
+        picture.setDevicePixelRatio(ratio)
+        return picture
+
     def paint(self, painter: QPainter, size: QSize, ratio: float) -> None:
         world = painter.worldTransform()
-        scale = world.m11() * ratio
-        self._follow(size * ratio, scale, round(world.dx() * ratio), round(world.dy() * ratio))
+        self._refresh(world, size, ratio)
+        whole = QRectF(self._picture.rect())
+        painter.setWorldTransform(QTransform())
+        painter.drawPixmap(QRectF(0, 0, whole.width() / ratio, whole.height() / ratio), self._picture, whole)
+        painter.setWorldTransform(world)
+
+    def _refresh(self, world: QTransform, size: QSize, ratio: float) -> None:
+        self._follow(size * ratio, world.m11() * ratio, round(world.dx() * ratio), round(world.dy() * ratio))
         if not self._spoiled.isEmpty():
             with QPainter(self._picture) as repair:
                 for pixels in map(self._spoiled.__getitem__, range(self._spoiled.rectCount())):
                     self._repair(repair, pixels, ratio)
             self._spoiled = QRegion()
-        whole = QRectF(self._picture.rect())
-        painter.setWorldTransform(QTransform())
-        painter.drawPixmap(QRectF(0, 0, whole.width() / ratio, whole.height() / ratio), self._picture, whole)
-        painter.setWorldTransform(world)
 
     def _follow(self, size: QSize, scale: float, x: int, y: int) -> None:
         before, self._to_pixels = self._to_pixels, QTransform(scale, 0, 0, scale, x, y)

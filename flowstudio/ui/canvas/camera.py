@@ -1,6 +1,6 @@
 """A view that pans and zooms over a flow's scene."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QHideEvent,
     QInputDevice,
@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPixmap,
     QPixmapCache,
+    QRegion,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -37,6 +38,7 @@ class Camera(QGraphicsView):
         self.covered = QRectF()  # pixels that the minimap hides
         self._fit_pending = True  # until the first frame, before which the layout may still change
         self._snapshot: tuple[QPixmap, QRectF, float] | None = None
+        self._taking_snapshot = False
         self._settle = QTimer(self, singleShot=True, interval=_ZOOM_SETTLES_MS)
         self._settle.timeout.connect(self.sharpen)
         QPixmapCache.setCacheLimit(max(QPixmapCache.cacheLimit(), _CARD_CACHE_KB))
@@ -74,8 +76,7 @@ class Camera(QGraphicsView):
         """One step of a wheel or pinch. Until the steps stop, a picture of the view is scaled instead."""
         if self._snapshot is None or not 0.6 < self.zoom / self._snapshot[2] < 2:
             self._snapshot = None
-            self._snapshot = (self.viewport().grab(), self.visible_area(), self.zoom)
-            self.flow_scene.backdrop.forget()  # it is of no use at another zoom
+            self._snapshot = (self._take_snapshot(), self.visible_area(), self.zoom)
         self._settle.start()
         self._pin(self.scene_point(pixel), pixel, self.zoom * factor)
 
@@ -150,9 +151,21 @@ class Camera(QGraphicsView):
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:  # type: ignore[override]
         painter.save()
-        self.flow_scene.backdrop.paint(painter, self.viewport().size(), self.devicePixelRatioF())
+        if not self._taking_snapshot:
+            self.flow_scene.backdrop.paint(painter, self.viewport().size(), self.devicePixelRatioF())
         paint_tints(painter, self.flow_scene.tints, rect)
         painter.restore()
+
+    def _take_snapshot(self) -> QPixmap:
+        """Painted over the backdrop's own picture, which is of no use at another zoom."""
+        viewport, ratio = self.viewport(), self.devicePixelRatioF()
+        picture = self.flow_scene.backdrop.hand_over(self.viewportTransform(), viewport.size(), ratio)
+        self._taking_snapshot = True
+        try:
+            viewport.render(picture, QPoint(), QRegion(), QWidget.RenderFlag(0))
+        finally:
+            self._taking_snapshot = False
+        return picture
 
     def _fit_into(self, room: QRectF) -> None:
         bounds = self.flow_scene.bounds().adjusted(0, 0, PLUS_OFFSET, 1)
@@ -163,6 +176,8 @@ class Camera(QGraphicsView):
     def _pin(self, point: QPointF, pixel: QPointF, zoom: float) -> None:
         """Zooms, with this point of the scene at this pixel."""
         zoom = clamp(zoom, MIN_ZOOM, MAX_ZOOM)
+        if zoom != self.zoom:
+            QPixmapCache.clear()  # a card's picture serves one zoom only, and would stay while out of view
         self.setTransform(QTransform.fromScale(zoom, zoom))
         offset = pixel - self.viewportTransform().map(point)
         self.pan_by(offset.x(), offset.y())

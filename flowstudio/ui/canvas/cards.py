@@ -11,7 +11,7 @@ from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.layout import CARD_WIDTH
-from flowstudio.graph.models import FlowNode, GroupNode, NoteNode, PlaceholderNode
+from flowstudio.graph.models import FlowNode, GroupNode, NoteNode, PlaceholderNode, TriggerNode
 from flowstudio.graph.outlets import Outlet, has_inlet, outlets_of, summary_of, title_of
 from flowstudio.graph.values import remembered
 from flowstudio.ui.canvas.geometry import (
@@ -50,6 +50,7 @@ class Look(NamedTuple):
     wired: frozenset[str | None] = frozenset()
     fed: bool = False  # a wire arrives
     editable: bool = True
+    inside: bool = False  # in a group or an inline subflow
     hovered: bool = False
     chosen_outlet: Outlet | None = None  # where the keyboard adds and connects
     issue: Literal["error", "warning"] | None = None
@@ -76,6 +77,11 @@ def icon_of(node: FlowNode) -> str:
     return "circle-question-mark" if isinstance(node, PlaceholderNode) else CATALOG[node.type].icon
 
 
+def summary_on(node: FlowNode, look: Look) -> str:
+    """Only the outermost trigger starts a run."""
+    return "the way in" if look.inside and type(node) is TriggerNode else summary_of(node)
+
+
 def shows_plus(outlet: Outlet, look: Look) -> bool:
     return look.editable and outlet.branch not in look.wired and outlet.role != "error"
 
@@ -84,7 +90,7 @@ def paint_card(painter: QPainter, box: QRectF, node: FlowNode, look: Look, selec
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
     painter.setOpacity(0.6 if look.difference == "removed" else 1)
     _paint_body(painter, box, node, look, selected)
-    _paint_heading(painter, node)
+    _paint_heading(painter, node, look)
     _paint_ports(painter, box, node, look)
     painter.setOpacity(1)
     _paint_badges(painter, box, look)
@@ -197,21 +203,21 @@ def _paint_body(painter: QPainter, box: QRectF, node: FlowNode, look: Look, sele
     painter.drawRoundedRect(padded(box, -0.5), RADIUS, RADIUS)
 
 
-def _paint_heading(painter: QPainter, node: FlowNode) -> None:
+def _paint_heading(painter: QPainter, node: FlowNode, look: Look) -> None:
     tokens = theme()
     family = family_color(node)
     painter.setPen(_NO_PEN)
     painter.setBrush(faded(family, 0.18 if tokens.dark else 0.12))
     painter.drawRoundedRect(_TILE, 9, 9)
     draw_icon(painter, padded(_TILE, -8), icon_of(node), family)
-    summary, color = _second_line(node)
+    summary, color = _second_line(node, look)
     title_color = tokens.text_muted if is_disabled(node) else tokens.text
     title_box = TITLE_BOX if summary else TITLE_BOX.translated(0, 9)
     draw_line_of_text(painter, title_box, title_of(node), font(13, bold=True), title_color)
     draw_line_of_text(painter, TITLE_BOX.translated(0, 18), summary, font(12), color)
 
 
-def _second_line(node: FlowNode) -> tuple[str, QColor]:
+def _second_line(node: FlowNode, look: Look) -> tuple[str, QColor]:
     tokens = theme()
     if isinstance(node, PlaceholderNode):
         return summary_of(node), tokens.error
@@ -219,7 +225,9 @@ def _second_line(node: FlowNode) -> tuple[str, QColor]:
         return "Disabled", tokens.text_muted
     if missing := missing_essentials(node.config):
         return f"Not configured: {missing[0].title}", tokens.warning
-    return summary_of(node) or (CATALOG[node.type].title if node.config.label else ""), tokens.text_muted
+    return summary_on(node, look) or (
+        CATALOG[node.type].title if node.config.label else ""
+    ), tokens.text_muted
 
 
 def _paint_ports(painter: QPainter, box: QRectF, node: FlowNode, look: Look) -> None:

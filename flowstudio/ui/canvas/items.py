@@ -25,7 +25,7 @@ class Shape(NamedTuple):
     type: str
 
 
-Changed = Literal["content", "place", "shape"]
+Changed = Literal["content", "outlets", "box"]
 
 
 class NodeItem(QGraphicsRectItem):
@@ -46,14 +46,15 @@ class NodeItem(QGraphicsRectItem):
     def show_node(self, node: FlowNode) -> Changed:
         before, self.node = self.node, node
         changed: Changed = "content"
-        if node.position != before.position:
-            self.go_home()
-            changed = "place"
         if node.config is not before.config or node.type != before.type:
             self.update()
             if (shape := _shape_of(node)) != self._shape:
+                same_box = shape.size == self._shape.size and shape.type == self._shape.type
+                changed = "outlets" if same_box else "box"
                 self._take_shape(shape)
-                changed = "shape"
+        if node.position != before.position:
+            self.go_home()
+            changed = "box"
         return changed
 
     def restyle(self, **changes: object) -> None:

@@ -1,6 +1,7 @@
 """The shown level of a document as items, reconciled by id so that an edit touches only what it changed."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
 from PySide6.QtWidgets import QGraphicsScene
@@ -10,13 +11,14 @@ from flowstudio.graph.models import FlowGraph, nodes_by_id
 from flowstudio.ui.canvas.backdrop import Backdrop
 from flowstudio.ui.canvas.geometry import WORLD, bounds_of, padded, snapped
 from flowstudio.ui.canvas.items import NodeItem
-from flowstudio.ui.canvas.tints import Tint, exclude_strangers, measure_tints, tints_of
+from flowstudio.ui.canvas.tints import Tint, exclude_strangers, keep_unchanged, measure_tints, tints_of
 from flowstudio.ui.canvas.wires import Wire, WireLayer
 from flowstudio.ui.document import Document
 
 
 class FlowScene(QGraphicsScene):
-    rearranged = Signal()  # cards or wires came, went or moved
+    rearranged = Signal()  # cards came, went, moved or changed size
+    rewired: "Signal[Any]" = Signal(object)  # no card did: the wires of those whose wiring changed
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(padded(QRectF(), 1.1 * WORLD), parent)
@@ -34,22 +36,10 @@ class FlowScene(QGraphicsScene):
         document.selection_changed.connect(self._show_selection)
 
     def reconcile(self) -> None:
-        before, graph = self.graph, self.document.graph
-        self.graph = graph
-        self._following = True
-        moved, reshaped = self._reconcile_cards(graph)
-        self._following = False
-        rewired = reshaped or (graph.edges is not before.edges and graph.edges != before.edges)
-        if moved or rewired:
-            self.wires.reconcile(graph.edges, self.cards, moved)
-            if rewired:
-                self._show_wiring()
-                self.repaint_area(bounds_of(tint.box for tint in self.tints))
-                self.tints = tints_of(graph, self.cards)
-            self.repaint_area(measure_tints(self.tints))
-            self.repaint_area(exclude_strangers(self.tints, self.cards_in))
-            self._show_selection()
-            self.rearranged.emit()
+        captions = {tint: tint.caption() for tint in self.tints}
+        self._reconcile_items()
+        renamed = [tint for tint in self.tints if captions.get(tint) != tint.caption()]
+        self.repaint_area(bounds_of(tint.caption_box() for tint in renamed))
 
     def selected_cards(self) -> list[NodeItem]:
         return [card for node_id, card in self.cards.items() if node_id in self.document.selection]
@@ -106,7 +96,28 @@ class FlowScene(QGraphicsScene):
             card.update()
         self.update()
 
-    def _reconcile_cards(self, graph: FlowGraph) -> tuple[set[NodeItem], bool]:
+    def _reconcile_items(self) -> None:
+        graph = self.graph = self.document.graph
+        self._following = True
+        recast, moved, reshaped = self._reconcile_cards(graph)
+        self._following = False
+        rearranged = recast or bool(moved)
+        touched = moved | reshaped | self.wires.reconcile(graph.edges, self.cards, recast)
+        if not (rearranged or touched):
+            return
+        wires = list(self.wires.by_id.values()) if rearranged else self.wires.touching(touched)
+        self.wires.reroute(self.wires.touching(moved | reshaped), moved)
+        self.wires.steer(wires)
+        self._show_wiring(self.cards.values() if recast else touched, wires)
+        self._reconcile_tints(rearranged)
+        self._show_selection()
+        if rearranged:
+            self.rearranged.emit()
+        else:
+            self.rewired.emit(wires)
+
+    def _reconcile_cards(self, graph: FlowGraph) -> tuple[bool, set[NodeItem], set[NodeItem]]:
+        """Whether any came or went, those with another box, and those with only other outlets."""
         nodes, cards = nodes_by_id(graph), self.cards
         gone = cards.keys() - nodes.keys()
         spare = self._last_removed
@@ -114,29 +125,37 @@ class FlowScene(QGraphicsScene):
             self._last_removed = {node_id: cards.pop(node_id) for node_id in gone}
             for removed in self._last_removed.values():
                 self.removeItem(removed)
-        moved, reshaped = set(), bool(gone)
+        recast = bool(gone)
+        moved: set[NodeItem] = set()
+        reshaped: set[NodeItem] = set()
         for node_id, node in nodes.items():
             card = cards.get(node_id)
             if card is None:
                 card = spare.pop(node_id, None)
                 cards[node_id] = card = card if card and card.node is node else NodeItem(node)
                 self.addItem(card)
-                reshaped = True
+                recast = True
             elif card.node is not node:
                 changed = card.show_node(node)
-                reshaped |= changed == "shape"
                 if changed != "content":
-                    moved.add(card)
-                elif self.tints:  # a caption may name this node
-                    self.repaint_area(bounds_of(tint.box for tint in self.tints if tint.owner is card))
-        return moved, reshaped
+                    (moved if changed == "box" else reshaped).add(card)
+        return recast, moved, reshaped
 
-    def _show_wiring(self) -> None:
-        wired: dict[NodeItem, set[str | None]] = {card: set() for card in self.cards.values()}
+    def _reconcile_tints(self, rearranged: bool) -> None:
+        before = set(self.tints)
+        self.tints = keep_unchanged(tints_of(self.graph, self.cards), self.tints)
+        self.repaint_area(bounds_of(tint.box for tint in before.difference(self.tints)))
+        due = [tint for tint in self.tints if rearranged or tint not in before]
+        self.repaint_area(measure_tints(due))
+        self.repaint_area(exclude_strangers(due, self.cards_in))
+
+    def _show_wiring(self, cards: Iterable[NodeItem], their_wires: Iterable[Wire]) -> None:
+        wired: dict[NodeItem, set[str | None]] = {card: set() for card in cards}
         fed = set()
-        for wire in self.wires.by_id.values():
-            branch = wire.edge.branch
-            wired[wire.source].add(branch if branch in wire.source.outlet_y else None)
+        for wire in their_wires:
+            if (branches := wired.get(wire.source)) is not None:
+                branch = wire.edge.branch
+                branches.add(branch if branch in wire.source.outlet_y else None)
             fed.add(wire.target)
         for card, branches in wired.items():
             if card.look.wired != branches or card.look.fed != (card in fed):

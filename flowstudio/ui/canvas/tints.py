@@ -14,7 +14,6 @@ from flowstudio.ui.canvas.inks import TEXT_ZOOM, draw_line_of_text, faded, font,
 from flowstudio.ui.canvas.items import NodeItem
 from flowstudio.ui.theme import theme
 
-_OWNER_TYPES = ("loop", "try", "parallel")
 _SLIVER = 24
 # Each bite costs more than the last, so a body strewn over a whole flow would stall every drag.
 _MAX_BITES = 12
@@ -58,11 +57,12 @@ class Tint:
     def caption(self) -> str:
         return f"{title_of(self.owner.node)} · {self.branch}"
 
+    def caption_box(self) -> QRectF:
+        return QRectF(self.box.left() + 12, self.box.top() + 4, min(self.box.width() - 24, 150), 16)
+
 
 def tints_of(graph: FlowGraph, cards: Mapping[str, NodeItem]) -> list[Tint]:
     """Innermost first, and not yet measured."""
-    if not any(node.type in _OWNER_TYPES for node in graph.nodes):
-        return []
     tints: dict[tuple[str, str], Tint] = {}
     for node_id, bodies in structure_of(graph).bodies.items():
         outer = None
@@ -75,6 +75,21 @@ def tints_of(graph: FlowGraph, cards: Mapping[str, NodeItem]) -> list[Tint]:
         if outer:
             outer.cards.append(cards[node_id])
     return sorted(tints.values(), key=lambda tint: -tint.depth)
+
+
+def keep_unchanged(fresh: list[Tint], before: list[Tint]) -> list[Tint]:
+    """The fresh tints, with an earlier one, already measured, wherever it holds the same cards."""
+    earlier = {_content(tint): tint for tint in before}
+    kept: dict[Tint, Tint] = {}
+    for tint in fresh:
+        tint.inner = [kept[inner] for inner in tint.inner]
+        kept[tint] = earlier.get(_content(tint), tint)
+        kept[tint].branch, kept[tint].depth = tint.branch, tint.depth
+    return list(kept.values())
+
+
+def _content(tint: Tint) -> tuple[object, ...]:
+    return tint.owner, tint.color().rgb(), *tint.cards, *tint.inner
 
 
 def measure_tints(tints: list[Tint]) -> QRectF:
@@ -118,10 +133,9 @@ def paint_tints(painter: QPainter, tints: list[Tint], area: QRectF) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for tint in reversed(tints):
         if area.intersects(tint.box):
-            color, box = tint.color(), tint.box
+            color = tint.color()
             painter.setPen(pen(faded(color, 0.35), 0))
             painter.setBrush(faded(color, 0.07))
             painter.drawPath(tint.outline)
             if legible:
-                line = QRectF(box.left() + 12, box.top() + 4, min(box.width() - 24, 150), 16)
-                draw_line_of_text(painter, line, tint.caption(), font(11, bold=True), color)
+                draw_line_of_text(painter, tint.caption_box(), tint.caption(), font(11, bold=True), color)

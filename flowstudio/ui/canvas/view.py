@@ -35,6 +35,7 @@ from flowstudio.ui.canvas.marks import RunMarks
 from flowstudio.ui.canvas.mime import BLOCK_MIME
 from flowstudio.ui.canvas.surface import Surface
 from flowstudio.ui.canvas.walking import Walking
+from flowstudio.ui.canvas.wires import Wire
 from flowstudio.ui.document import Document
 from flowstudio.ui.theme import theme_signals
 from flowstudio.ui.widgets import plain_tooltip
@@ -64,6 +65,7 @@ class CanvasView(Surface):
         self._issues_due = QTimer(self, singleShot=True, interval=0)
         self._issues_due.timeout.connect(self.refresh_issues)
         self.flow_scene.rearranged.connect(self._annotate)
+        self.flow_scene.rewired.connect(self._tone_wires)
         document.changed.connect(self._follow_document)
         document.selection_changed.connect(self._follow_selection)
         document.reveal_requested.connect(self._reveal)
@@ -258,6 +260,9 @@ class CanvasView(Surface):
 
     def _annotate(self) -> None:
         self._annotations.show_all()
+
+    def _tone_wires(self, wires: list[Wire]) -> None:
+        self._annotations.show_tones(wires)
 
     def _follow_document(self) -> None:
         self._issues_due.start()

@@ -1,6 +1,6 @@
 """All the edges of a level, as one layer. An item for each would cost a Python call for each in a frame."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Literal
 
 from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, Q
 
 from flowstudio.graph.models import FlowEdge
 from flowstudio.graph.outlets import ERROR_OUTLET, outlets_of
+from flowstudio.graph.values import difference
 from flowstudio.ui.canvas.geometry import (
     ARROW,
     INLET_Y,
@@ -48,8 +49,8 @@ class Wire:
             self.path = forward_path(x1, y1, x2, y2)
         self.box = self.path.controlPointRect().marginsAdded(_INK)
 
-    def draws(self, edge: FlowEdge, source: NodeItem, target: NodeItem) -> bool:
-        return self.edge is edge and self.source is source and self.target is target
+    def is_astray(self) -> bool:
+        return self._ends != self._ends_now()
 
     def follow(self) -> None:
         """After a card has moved. If both ends moved alike, the wire keeps its shape."""
@@ -83,39 +84,60 @@ class WireLayer:
     def __init__(self, spoil: Callable[[QRectF], None], obstacles: Obstacles) -> None:
         self.by_id: dict[str, Wire] = {}
         self.lifted: set[Wire] = set()  # left out of the resting picture while a gesture moves them
+        self._edges: list[FlowEdge] = []
         self._last_removed: dict[str, Wire] = {}  # an undo wants them back
         self._spoil = spoil
         self._obstacles = obstacles
 
-    def reconcile(self, edges: list[FlowEdge], cards: Mapping[str, NodeItem], moved: set[NodeItem]) -> None:
-        before, self.by_id = self.by_id, {}
-        spoiled = []
-        for edge in edges:
-            source, target = cards.get(edge.source), cards.get(edge.target)
-            if source is None or target is None or edge.id in self.by_id:
+    def reconcile(self, edges: list[FlowEdge], cards: Mapping[str, NodeItem], recast: bool) -> set[NodeItem]:
+        """Returns the cards at the ends of the wires that changed. `recast`: cards have come or gone."""
+        taken_out, put_in = difference(self._edges, edges)
+        self._edges, by_id = edges, self.by_id
+        if recast:
+            gone, put_in = by_id, edges
+            by_id = self.by_id = {}
+        else:
+            gone = {edge.id: by_id.pop(edge.id) for edge in taken_out if edge.id in by_id}
+        changed, relabelled, spoiled = [], [], []
+        for edge in put_in:
+            edge_id, source, target = edge.id, cards.get(edge.source), cards.get(edge.target)
+            if source is None or target is None or edge_id in by_id:
                 continue
-            wire = before.get(edge.id)
-            if wire and wire.draws(edge, source, target):
-                del before[edge.id]
-                if source in moved or target in moved:
-                    spoiled.append(wire.box)
-                    wire.route()
-                    spoiled.append(wire.box)
+            wire = gone.get(edge_id)
+            if wire and wire.source is source and wire.target is target:
+                by_id[edge_id] = gone.pop(edge_id)
+                if wire.edge is not edge:
+                    wire.edge = edge
+                    changed.append(wire)
+                    relabelled.append(wire)
+                continue
+            wire = self._last_removed.pop(edge_id, None)
+            if wire and wire.edge is edge and wire.source is source and wire.target is target:
+                wire.follow()
             else:
-                wire = self._last_removed.pop(edge.id, None)
-                if wire and wire.draws(edge, source, target):
-                    wire.follow()
-                else:
-                    wire = Wire(edge, source, target)
-                spoiled.append(wire.box)
-            self.by_id[edge.id] = wire
-        self._last_removed = before or self._last_removed
-        self._spoil(bounds_of(spoiled + [wire.box for wire in before.values()]))
-        self._steer_backward_wires()
+                wire = Wire(edge, source, target)
+            by_id[edge_id] = wire
+            changed.append(wire)
+            spoiled.append(wire.box)
+        self._last_removed = gone or self._last_removed
+        self._spoil(bounds_of(spoiled + [wire.box for wire in gone.values()]))
+        self.reroute(relabelled, frozenset())
+        changed += gone.values()
+        return {wire.source for wire in changed} | {wire.target for wire in changed}
 
-    def set_tones(self, tone_of: Callable[[Wire], Tone]) -> None:
+    def reroute(self, wires: Iterable[Wire], moved: Set[NodeItem]) -> None:
+        """Those of these wires that no longer meet their ports, or whose cards have moved."""
         spoiled = []
-        for wire in self.by_id.values():
+        for wire in wires:
+            if wire.source in moved or wire.target in moved or wire.is_astray():
+                spoiled.append(wire.box)
+                wire.route()
+                spoiled.append(wire.box)
+        self._spoil(bounds_of(spoiled))
+
+    def set_tones(self, wires: Iterable[Wire], tone_of: Callable[[Wire], Tone]) -> None:
+        spoiled = []
+        for wire in wires:
             if (tone := tone_of(wire)) != wire.tone:
                 wire.tone = tone
                 spoiled.append(wire.box)
@@ -128,7 +150,7 @@ class WireLayer:
     def put_down(self) -> None:
         wires, self.lifted = self.lifted, set()
         self._spoil(bounds_of(wire.box for wire in wires))
-        self._steer_backward_wires()
+        self.steer(self.by_id.values())
 
     def touching(self, cards: set[NodeItem]) -> list[Wire]:
         return [wire for wire in self.by_id.values() if wire.source in cards or wire.target in cards]
@@ -151,8 +173,9 @@ class WireLayer:
             found = near[-1] if near else found
         return found
 
-    def _steer_backward_wires(self) -> None:
-        backward = [wire for wire in self.by_id.values() if wire.backward]
+    def steer(self, wires: Iterable[Wire]) -> None:
+        """Leads the backward ones around the cards in their way."""
+        backward = [wire for wire in wires if wire.backward]
         for wire in backward[:_MAX_STEERED]:
             path, box = wire.path, wire.box
             wire.route(self._obstacles)
@@ -191,6 +214,7 @@ def stroke(
         offsets = [(0.0, 0.0)]
     else:
         painter.setPen(pen(color, 0, dashed=dashed))
+        paths = [_joined(paths)]
         spread = (pixels - 1) / 2 / scale
         offsets = [(-spread, -spread), (spread, 0), (0, spread)] if pixels > 1.1 else [(0.0, 0.0)]
     world = painter.worldTransform()
@@ -200,3 +224,11 @@ def stroke(
         for path in paths:
             draw(path)
     painter.setWorldTransform(world)
+
+
+def _joined(paths: list[QPainterPath]) -> QPainterPath:
+    """A path that has been drawn keeps 3 KB for the next time, and a flow has thousands."""
+    whole = QPainterPath()
+    for path in paths:
+        whole.addPath(path)
+    return whole

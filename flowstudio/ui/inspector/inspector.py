@@ -16,12 +16,13 @@ from flowstudio.ui.inspector.controls import TextBox
 from flowstudio.ui.inspector.editor import note_label, set_note
 from flowstudio.ui.inspector.form import ModelForm
 from flowstudio.ui.inspector.incoming import IncomingData
+from flowstudio.ui.inspector.no_node import NoNode
 from flowstudio.ui.inspector.node_context import NodeContext
 from flowstudio.ui.inspector.placeholder import PlaceholderPage
 from flowstudio.ui.inspector.sources import InspectorSources
 from flowstudio.ui.inspector.style import form_sheet
 from flowstudio.ui.theme import theme, theme_signals, ui_font
-from flowstudio.ui.widgets import EmptyState, IconLabel, column, row, text_button
+from flowstudio.ui.widgets import IconLabel, column, row, text_button
 from flowstudio.ui.wording import unmarked
 
 __all__ = ["Inspector", "InspectorSources"]
@@ -50,7 +51,7 @@ class Inspector(QWidget):
         self._pause = QTimer(self, singleShot=True)
         self._pause.timeout.connect(self._catch_up)
 
-        self.empty = EmptyState("mouse-pointer-click", "", "", self)
+        self.empty = NoNode(document, self)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.empty)
         self._pages.addWidget(self._build_page())
@@ -165,19 +166,7 @@ class Inspector(QWidget):
             self._pause.start(0)
 
     def _show_empty(self) -> None:
-        count = len(self.document.selection)
-        if count:
-            hint = "Move, copy, group or delete them together on the canvas. Select one to edit it."
-            self.empty.set_text(f"{count} nodes selected", hint)
-        elif self.document.selected_edges:
-            self.empty.set_text("Wire selected", "Drag either end to move it, or press Delete to remove it.")
-        elif self.document.read_only:
-            self.empty.set_text("Nothing selected", "Select a node to see its settings.")
-        else:
-            hint = (
-                "Select a node to edit it. To add one, drag it from the palette or press Tab on the canvas."
-            )
-            self.empty.set_text("Nothing selected", hint)
+        self.empty.refresh()
         self._pages.setCurrentIndex(0)
 
     def _show_node(self, node: FlowNode, other: bool) -> None:

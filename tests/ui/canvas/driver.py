@@ -171,6 +171,12 @@ class Driver:
             edge.id: edge for edge in graph.edges
         }
         assert not self.scene.wires.lifted
+        wires = self.scene.wires.by_id.values()
+        for card in self.scene.cards.values():
+            leaving = {wire.edge.branch for wire in wires if wire.source is card}
+            assert card.look.wired == {branch if branch in card.outlet_y else None for branch in leaving}
+            assert card.look.fed == any(wire.target is card for wire in wires)
+        assert all(wire.tone == wire.resting_tone() for wire in wires)
         for wire in self.scene.wires.by_id.values():
             assert wire.path.pointAtPercent(0) == self.card(wire.edge.source).outlet(wire.edge.branch)
             assert (wire.path.currentPosition() - self.card(wire.edge.target).inlet()).manhattanLength() < 10
