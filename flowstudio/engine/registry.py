@@ -22,6 +22,8 @@ Handler = Callable[[Any, Any, StepContext], Any]
 
 # A program that builds a new config for every run must not keep them all.
 MAX_REMEMBERED_FLOWS = 256
+# Nor an editor every version of a large flow that was test-run, at over a megabyte each.
+MAX_REMEMBERED_NODES = 2_500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ class Registry:
             return remembered[key]
         checked = self._check_afresh(source, more_flows)
         if checked.flow or isinstance(key[0], bytes):  # only a kept graph keeps its id
-            if len(remembered) >= MAX_REMEMBERED_FLOWS:
+            while len(remembered) >= MAX_REMEMBERED_FLOWS or _nodes_in(remembered) > MAX_REMEMBERED_NODES:
                 del remembered[next(iter(remembered))]
             remembered[key] = checked
         return checked
@@ -106,6 +108,10 @@ class Registry:
             guards={**self.guards, **(document.get("guards") or {})},
             background={**self.background, **(document.get("backgroundFlows") or {})},
         )
+
+
+def _nodes_in(remembered: Mapping[object, Checked]) -> int:
+    return sum(len(checked.flow.graph.nodes) for checked in remembered.values() if checked.flow)
 
 
 def invalid(code: str, message: str) -> FlowValidationError:

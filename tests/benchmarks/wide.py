@@ -5,6 +5,7 @@ a copy of the folder and a fresh process. Peak memory is that process's, up to t
 """
 
 import shutil
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -37,6 +38,7 @@ def compare(rounds, matching=""):
     for topic, (sizes, interfaces) in TOPICS.items():
         if matching.lower() not in topic:
             continue
+        print(f"Measuring {topic}", file=sys.stderr)
         samples = defaultdict(list)
         for size in sizes:
             for interface, (kind, title, *values) in _measure(topic, size, interfaces):

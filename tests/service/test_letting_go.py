@@ -4,6 +4,7 @@ import weakref
 import pytest
 
 from flowstudio import create_flow_runner
+from flowstudio.engine.program import compile_graph
 from tests.service.support import chain, node, until
 
 
@@ -23,3 +24,13 @@ async def test_a_completed_run_frees_its_data_without_waiting_for_the_collector(
     result = weakref.ref(await start(flow, {}).get_result())
     await start(flow, {}).get_result()  # the writer holds on to its latest job
     await until(lambda: result() is None, seconds=5)
+
+
+async def test_a_runner_does_not_keep_every_large_graph_that_it_has_run():
+    runner, versions = create_flow_runner(lambda builder: builder.register_blocks()), []
+    for _ in range(10):
+        flow = chain(*(node(f"n{n}", "assign") for n in range(400)))
+        assert (await runner.run(flow, {}).get_result()).status == "completed"
+        versions.append(weakref.ref(compile_graph(flow)))
+    gc.collect()
+    assert versions[0]() is None and versions[-1]() is not None
