@@ -67,7 +67,8 @@ class Arrangement:
         window = self._window
         last = window.session.get("currentTab", "")
         window.tabs.show(next((tab for tab in window.tabs if tab.flow_id == last), next(iter(window.tabs))))
-        if (page := window.session.get("panel", "")) in window.bottom:
+        # No run is shown yet, so its page would take half the canvas to say so.
+        if (page := window.session.get("panel", "")) in window.bottom and page != "run":
             window.bottom.show_page(page)
 
     def remember(self) -> None:

@@ -114,3 +114,4 @@ class Notices(QWidget):
         if notice := self.shown.pop(key, None):
             notice.hide()
             notice.deleteLater()
+            self._layout.activate()  # at once, or a tab that its button opens is fitted to a sliver

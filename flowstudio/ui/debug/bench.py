@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 REUSED_RUNS = 8
 TYPING_PAUSE_MS = 500
 RETRY_MS = 3000
+READABLE_ZOOM = 0.6
 
 
 class Bench(QObject):
@@ -196,7 +197,7 @@ class Bench(QObject):
 
         run = self.run
         self.workspace.canvas.show_run(marks_of(run) if run else None)
-        if run is None or run.status not in ("running", "loading"):
+        if self.selected and (run is None or run.status not in ("running", "loading")):
             # By identity, since comparing contexts costs as much as they hold.
             scopes: list[object] = [run, self.scope_at(self.selected)]
             if list(map(id, scopes)) != list(map(id, self._scopes)):
@@ -208,6 +209,8 @@ class Bench(QObject):
         if self.run and self.run.status == "paused":
             self.reveal(self.run.node_id)
         elif self.run and self.run.error:
+            if self.workspace.read_only and self.workspace.canvas.zoom < READABLE_ZOOM:
+                self.workspace.canvas.set_zoom(READABLE_ZOOM)  # it was opened to see what failed
             self._bring_into_view(self.run.node_id)
 
     def _follow_seek(self) -> None:

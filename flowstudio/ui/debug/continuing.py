@@ -120,6 +120,7 @@ async def _confirm(bench: Bench, directory: Directory, entry: Entry, repeat: Rep
         body=request,
     )
     dialog.rejected.connect(lambda: say(False))
+    bench.window.ended.connect(dialog.reject)  # or quitting would wait for the answer
     try:
         return await answer
     except asyncio.CancelledError:

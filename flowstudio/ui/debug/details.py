@@ -64,7 +64,7 @@ class Details(QWidget):
         self.data, self.errors, self.watch = DataView(), ErrorView(), Watch()
         self.data.setObjectName("runData")
         self.log = LogView()
-        self.log.filled.connect(lambda: self.isVisible() and self._refresh())
+        self.log.filled.connect(self._follow_log)
         self.log.chosen.connect(lambda node_id: self._bench.reveal(node_id))
         self.empty = EmptyState("braces", "", "")
         self._pages = QStackedWidget()
@@ -119,6 +119,10 @@ class Details(QWidget):
         if run and run.status == "completed" and self._bench.selected and not run.rewound:
             run.look_at(self._bench.selected)
         self._refresh()
+
+    def _follow_log(self) -> None:
+        if self.isVisible():  # or a hidden page would go on reading the log of a busy run
+            self._refresh()
 
     def _follow_seek(self) -> None:
         if self._wanted in (LOG, RESULT):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph.json_text import dump_json
 from flowstudio.graph.models import FlowGraph
-from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.bench import READABLE_ZOOM, Bench
 from flowstudio.ui.debug.commands import DebugCommands
 from flowstudio.ui.widgets import Callback
 from flowstudio.ui.workspace import Workspace
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 Guard = Callable[[Workspace, Callback], object]
-
-READABLE_ZOOM = 0.6
 
 
 def install(window: "MainWindow") -> None:

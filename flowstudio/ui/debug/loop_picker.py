@@ -38,7 +38,7 @@ class _LoopRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title = ElidedLabel()
-        self.title.setFixedWidth(26 * SPACE)
+        self.title.setFixedWidth(19 * SPACE)
         self.strip = ItemStrip()
         self.number = QSpinBox(keyboardTracking=False)
         self.number.setAccessibleName("Loop item number")

@@ -122,3 +122,11 @@ def test_an_approval_on_the_run_page_is_not_announced_over_it(author):
     author.start(until="waiting")
     author.until(lambda: mark_on(author.window, "Approvals") == "1")
     assert "needs approval" not in toasts(author.window)
+
+
+def test_the_run_page_is_not_reopened_empty(author, open_window):
+    author.open(chain(*THREE))
+    author.start()
+    author.window.end_keeping_drafts()
+    again = open_window()
+    assert (again.current.name, again.bottom.open_page) == ("Flow", "")

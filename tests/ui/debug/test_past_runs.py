@@ -2,6 +2,7 @@ from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph import edits
 from flowstudio.graph.canonical import graphs_differ
+from flowstudio.graph.layout import lay_out
 from flowstudio.graph.nesting import node_at
 from flowstudio.service.debug.inspection import Inspection
 from flowstudio.service.service import Service
@@ -136,3 +137,14 @@ def test_an_unticked_node_runs_again_without_a_question(author, effects):
     author.go_on()
     author.wait("failed")
     assert (values(effects), question(author.window)) == ([1, 1], None)
+
+
+def test_a_long_run_that_failed_opens_on_its_failure_at_a_readable_size(author, finish, service):
+    flow = lay_out(chain(*(effect(f"n{n}") for n in range(12)), node("no", "fail", message="no")))
+    run = service.start_run(flow, {})
+    finish(run.finished())
+    author.debugger.open_run(run.run_id)
+    author.wait("failed")
+    canvas = author.window.current.canvas
+    assert canvas.zoom >= 0.6
+    assert canvas.visible_area().contains(canvas.flow_scene.cards["no"].box)
