@@ -1,4 +1,6 @@
 # PyInstaller recipe for a one-folder app: `make bundle` writes dist/flowstudio/.
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from PyInstaller.utils.hooks import copy_metadata
@@ -11,6 +13,13 @@ modules = [
     for path in (root / "flowstudio").rglob("*.py")
     if "cluster" not in path.relative_to(root).parts[:2]
 ]
+
+# The Python block runs on the bundle's own interpreter, and its users expect the standard library.
+UNWANTED = {"antigravity", "ensurepip", "idlelib", "lib2to3", "this", "tkinter", "turtle", "turtledemo"}
+modules += [
+    name for name in sys.stdlib_module_names - UNWANTED if not name.startswith("_") and find_spec(name)
+]
+modules += ["email.mime.multipart", "email.mime.text", "html.parser", "urllib.request", "xml.dom.minidom"]
 
 analysis = Analysis(
     [str(root / "flowstudio" / "__main__.py")],
