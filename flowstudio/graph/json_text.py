@@ -11,6 +11,7 @@ MAX_DEPTH = 128
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')  # closed or cut off
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[\[\]{}]|NaN|-?Infinity|-?\d[\d.eE+-]*')
 
 
@@ -43,6 +44,9 @@ def load_json(data: str | bytes, max_depth: int = MAX_DEPTH) -> Any:
             raise ValueError("too deep")
         (json.dumps(value, ensure_ascii=False) if _ESCAPED_SURROGATE.search(text) else text).encode()
     except json.JSONDecodeError as error:
+        # Each version of Python follows nesting to another depth before it gives up.
+        if _open_brackets(text[: error.pos]) > max_depth:
+            raise _at(text, *_first_unsafe_token(text[: error.pos], max_depth)) from None
         raise _at(text, error.pos, _syntax_problem(error)) from None
     except (ValueError, RecursionError):
         raise _at(text, *_first_unsafe_token(text, max_depth)) from None
@@ -134,6 +138,11 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     return f"This is not valid JSON: {error.msg.removesuffix(' at')} at {error.doc[error.pos]!r}."
 
 
+def _open_brackets(text: str) -> int:
+    bare = _STRING.sub("", text)
+    return bare.count("[") + bare.count("{") - bare.count("]") - bare.count("}")
+
+
 def _first_unsafe_token(text: str, max_depth: int) -> tuple[int, str]:
     """The parser's hooks are not told where they are, so the place is found again by a slower scan."""
     open_keys: list[set[str]] = []
@@ -152,7 +161,7 @@ def _first_unsafe_token(text: str, max_depth: int) -> tuple[int, str]:
         elif token[0] in "[{":
             open_keys.append(set())
             if len(open_keys) > max_depth:
-                return token.start(), f"It is nested more than {MAX_DEPTH} levels deep."
+                return token.start(), f"It is nested more than {max_depth} levels deep."
         elif token[0] in "]}":
             open_keys.pop()
         elif token[0] in ("NaN", "Infinity", "-Infinity"):

@@ -59,3 +59,8 @@ def difference(before: Sequence[T], after: Sequence[T]) -> tuple[list[T], list[T
 
 def _shared_length(ours: Iterable[T], theirs: Iterable[T], most: int) -> int:
     return next(itertools.compress(range(most), map(operator.is_not, ours, theirs)), most)
+
+
+def forget(value: Value) -> None:
+    """Drops what was remembered about a value, though not about its parts."""
+    _MEMO.__set__(value, {})

@@ -3,13 +3,10 @@
 import asyncio
 import sqlite3
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.errors import FlowError
-from flowstudio.engine.handle import FlowHandle
 from flowstudio.engine.results import FlowResult, Snapshot
-from flowstudio.engine.runner import FlowRunner
-from flowstudio.engine.setup import RunSetup
 from flowstudio.service.delivery import deliver, failure_of
 from flowstudio.service.host import StoredHost, Surroundings
 from flowstudio.service.replies import reply_without_respond
@@ -17,6 +14,10 @@ from flowstudio.service.stored_run import StoredRun
 from flowstudio.store import run_states
 from flowstudio.store.errors import LeaseLostError, StoreError
 from flowstudio.store.journal import ROWS_PER_BASE, StoredJournal
+
+if TYPE_CHECKING:
+    from flowstudio.engine.handle import FlowHandle
+    from flowstudio.engine.runner import FlowRunner
 
 # A large context is written less often, so that bases never cost much more than the rows between them.
 BASE_BYTES_PER_ROW = 100
@@ -48,9 +49,11 @@ class Execution:
         self._around = around
         self._owner = owner
 
-    def begin(self, runner: FlowRunner, base: Snapshot | None = None) -> FlowHandle:
+    def begin(self, runner: "FlowRunner", base: Snapshot | None = None) -> "FlowHandle":
         """Raises FlowValidationError."""
         run, start, watchers = self.run, self._start, self.run.watchers
+        from flowstudio.engine.setup import RunSetup
+
         setup = RunSetup(
             run_id=start.id,
             started_at=start.started_at,
@@ -81,7 +84,7 @@ class Execution:
             )
             saved.add_done_callback(plan_the_next)
 
-    async def result(self, handle: FlowHandle) -> FlowResult:
+    async def result(self, handle: "FlowHandle") -> FlowResult:
         try:
             if self.journal.created:
                 await self.journal.created

@@ -7,16 +7,14 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import flowstudio  # loads the engine at the first run, which a starting window does without
 from flowstudio.engine.errors import FlowError
-from flowstudio.engine.handle import FlowHandle
 from flowstudio.engine.host import now_ms
 from flowstudio.engine.results import FlowResult, Snapshot
-from flowstudio.engine.runner import FlowRunner, create_flow_runner
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.json_text import UnreadableError
-from flowstudio.service.debug.reuse import Reuse
 from flowstudio.service.execution import Execution
 from flowstudio.service.host import Surroundings
 from flowstudio.service.queues import FolderQueues
@@ -25,6 +23,10 @@ from flowstudio.service.stored_run import StoredRun, Watchers
 from flowstudio.store import run_states
 from flowstudio.store.errors import LeaseLostError, NotFoundError, StoreError
 from flowstudio.store.runs import RunStart, RunStore
+
+if TYPE_CHECKING:
+    from flowstudio.engine.handle import FlowHandle
+    from flowstudio.engine.runner import FlowRunner
 
 log = logging.getLogger(__name__)
 
@@ -66,13 +68,15 @@ class Executor:
         return self._db.presence.join()
 
     @functools.cached_property
-    def _shared_runner(self) -> FlowRunner:
-        return create_flow_runner(lambda builder: builder.register_blocks(), queue_adapter=self._queues)
+    def _shared_runner(self) -> "FlowRunner":
+        return flowstudio.create_flow_runner(
+            lambda builder: builder.register_blocks(), queue_adapter=self._queues
+        )
 
-    def _runner(self, start: RunStart) -> FlowRunner:
+    def _runner(self, start: RunStart) -> "FlowRunner":
         if "document" not in start.options:
             return self._shared_runner
-        runner = create_flow_runner(
+        runner = flowstudio.create_flow_runner(
             lambda builder: builder.register_blocks(folder=start.folder), queue_adapter=self._queues
         )
         runner.apply_config(start.options["document"])
@@ -80,6 +84,8 @@ class Executor:
 
     def watchers_for(self, start: RunStart, **given: Any) -> Watchers:
         """For a run that was set up earlier, perhaps by a process that has since ended."""
+        from flowstudio.service.debug.reuse import Reuse
+
         return Watchers(**{"wrap_journal": Reuse.if_needed(self._runs, start), **given})
 
     def start(self, start: RunStart, watchers: Watchers) -> StoredRun:
@@ -104,7 +110,7 @@ class Executor:
             run = self._watched[run_id] = StoredRun(start, watchers, self._cancel_soon)
         return run
 
-    def _supervise(self, execution: Execution, outcome: FlowHandle | FlowResult) -> None:
+    def _supervise(self, execution: Execution, outcome: "FlowHandle | FlowResult") -> None:
         self.executing[execution.run.run_id] = execution
         execution.journal.is_patient = execution.run.run_id not in self._watched
         self._spawn(self._see_through(execution, outcome))
@@ -114,7 +120,7 @@ class Executor:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _see_through(self, execution: Execution, outcome: FlowHandle | FlowResult) -> None:
+    async def _see_through(self, execution: Execution, outcome: "FlowHandle | FlowResult") -> None:
         run = execution.run
         stop: FlowResult | StoreError
         try:

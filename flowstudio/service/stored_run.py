@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flowstudio.engine.events import Listener
-from flowstudio.engine.handle import FlowHandle
 from flowstudio.engine.journal import Journal
 from flowstudio.engine.results import FlowResult
 from flowstudio.engine.visits import Observer
 from flowstudio.store.runs import RunStart
+
+if TYPE_CHECKING:
+    from flowstudio.engine.handle import FlowHandle
 
 WrapJournal = Callable[[Journal], Journal]
 

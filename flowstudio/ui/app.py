@@ -1,6 +1,7 @@
 """Starts the window. Qt is imported late, so that a machine that cannot load it gets advice, not a crash."""
 
 import gc
+import io
 import logging
 import logging.handlers
 import os
@@ -18,6 +19,12 @@ _DEBIAN_PACKAGES = (
     "libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon0 "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
 )
+
+
+class _PrivateLog(logging.handlers.RotatingFileHandler):
+    def _open(self) -> io.TextIOWrapper:
+        Path(self.baseFilename).touch(mode=0o600)  # errors may quote the user's data
+        return super()._open()
 
 
 def run_app(files: Sequence[str | Path] = ()) -> int:
@@ -66,7 +73,7 @@ def _start_log() -> Path | None:
         path = data_folder() / LOG_NAME
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         # Rotated, or a fault that repeats would fill the disk.
-        handler = logging.handlers.RotatingFileHandler(path, "a", 1_000_000, 2, "utf-8", errors="replace")
+        handler = _PrivateLog(path, "a", 1_000_000, 2, "utf-8", errors="replace")
     except OSError:
         path, handler = None, logging.StreamHandler()
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")

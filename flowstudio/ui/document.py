@@ -10,8 +10,13 @@ from flowstudio.graph.issues import Issue
 from flowstudio.graph.models import FlowGraph, nodes_by_id
 from flowstudio.graph.nesting import EditRefused, check_caps, graph_at, locate, replace_graph_at
 from flowstudio.graph.validation import validate_graph
+from flowstudio.graph.values import forget
 
 Change = Callable[[FlowGraph], FlowGraph]
+
+# What validation works out about a graph weighs far more than an undo step. Were it kept for every step,
+# a day of editing a large flow would fill memory.
+_STEPS_KEPT_READY = 10
 
 
 class _Step(NamedTuple):
@@ -89,7 +94,7 @@ class Document(QObject):
         if root is self.root:
             return False
         if merge_key is None or merge_key != self._merge_key:
-            self._undo.append(self._step(label))
+            self._push(self._undo, label)
         self._merge_key = merge_key
         self._redo.clear()
         self._show(root, self.path, self.selection)
@@ -151,13 +156,17 @@ class Document(QObject):
             self.select([node_id])
             self.reveal_requested.emit(node_id)
 
-    def _step(self, label: str) -> _Step:
-        return _Step(label, self.root, self.path, self.selection)
+    def _push(self, steps: list[_Step], label: str) -> None:
+        steps.append(_Step(label, self.root, self.path, self.selection))
+        if len(steps) > _STEPS_KEPT_READY:
+            old = steps[-1 - _STEPS_KEPT_READY]
+            for depth in range(len(old.path) + 1):
+                forget(graph_at(old.root, old.path[:depth]))
 
     def _travel(self, source: list[_Step], target: list[_Step]) -> None:
         if source and not self.read_only:
             step = source.pop()
-            target.append(self._step(step.label))
+            self._push(target, step.label)
             self._merge_key = None
             self._show(step.root, step.path, step.selection)
 

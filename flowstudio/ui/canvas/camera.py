@@ -86,7 +86,8 @@ class Camera(QGraphicsView):
             self.viewport().update()
 
     def zoom_to_fit(self) -> None:
-        room = padded(QRectF(self.viewport().rect()), -_FIT_MARGIN)
+        whole = QRectF(self.viewport().rect())
+        room = padded(whole, -min(_FIT_MARGIN, whole.height() / 8))
         self._fit_into(room)
         if self.flow_scene.card_boxes_in(self.viewportTransform().inverted()[0].mapRect(self.covered)):
             room.setBottom(self.covered.top() - 12)
