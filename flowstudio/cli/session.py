@@ -1,6 +1,7 @@
 """What the commands that use the service share."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -19,12 +20,19 @@ from flowstudio.service.service import Service
 T = TypeVar("T")
 
 
+def service_without_a_window() -> Service:
+    # At its default, the collector takes a quarter of the time of a thousand runs at once.
+    gc.set_threshold(50_000, 20, 20)
+    service = Service()
+    service.db.commits_in_place = True
+    return service
+
+
 def with_service(work: Callable[[Service], Awaitable[T]]) -> T:
     """The service is not started: it fires no triggers and takes up no runs unless `work` asks."""
 
     async def session() -> T:
-        service = Service()
-        service.db.commits_in_place = True
+        service = service_without_a_window()
         try:
             return await work(service)
         finally:

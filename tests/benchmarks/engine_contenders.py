@@ -8,6 +8,7 @@ The options FULL and NORMAL are SQLite's `synchronous`, in WAL mode; neither mea
 import asyncio
 import itertools
 import operator
+import os
 import sqlite3
 from typing import Annotated, NamedTuple, TypedDict
 
@@ -61,9 +62,9 @@ def _in_memory(work):
 
 def _stored(work, options, folder):
     from flowstudio import block
+    from flowstudio.cli.session import service_without_a_window
     from flowstudio.graph.configs import ActionConfig
     from flowstudio.graph.fields import Expression
-    from flowstudio.service.service import Service
     from tests.service.support import chain, graph, node
 
     class Config(ActionConfig):
@@ -85,8 +86,8 @@ def _stored(work, options, folder):
         body = node("fetch", "bench.fetch", n="loop.index", output_key="item")
         flow = graph([repeat, body], "start loop", "loop body fetch", output="steps.items.length")
     loop = asyncio.new_event_loop()
-    service = Service(folder)
-    service.db.commits_in_place = True  # as on the command line
+    os.environ["FLOWSTUDIO_HOME"] = str(folder)
+    service = service_without_a_window()
     if "NORMAL" in options:  # only to compare like with like: the product has no such setting
         service.db.writer._connection.execute("PRAGMA synchronous=NORMAL")
     loop.run_until_complete(service.start())
