@@ -27,6 +27,7 @@ class Row(NamedTuple):
 
 
 CHAIN, GROW = Workload("chain", 100), Workload("grow", 10_000)
+EXPRESSION = Workload("expression", 10_000, False)
 GROWERS = "dbos:NORMAL langgraph:NORMAL,delta"
 ROWS = [
     Row("100-step chain in memory", CHAIN._replace(durable=False), "flowstudio", "burr langgraph", 10),
@@ -36,7 +37,8 @@ ROWS = [
     Row("1,000 durable runs at once, FULL", Workload("chain", 10, runs=1000), "flowstudio", "burr:FULL", 10),
     Row("Durable loop growing a list to 10,000, NORMAL", GROW, "flowstudio:NORMAL", GROWERS, 5),
     Row("The same at our default, FULL", GROW, "flowstudio", GROWERS, 2),
-    Row("One expression", Workload("expression", 10_000, False), "flowstudio", "simpleeval", 15),
+    Row("One expression, given as text", EXPRESSION, "flowstudio", "simpleeval", 15),
+    Row("The same, parsed beforehand for the peer", EXPRESSION, "flowstudio", "simpleeval:parsed", 15),
 ]
 
 

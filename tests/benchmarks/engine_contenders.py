@@ -128,10 +128,13 @@ def _evaluations(work, cases, evaluate):
 
 
 def simpleeval(work, options, folder):
-    """At its best: one evaluator, and each expression parsed only once."""
+    """With one evaluator. By default it parses on every call; `parsed` spares it that."""
     from simpleeval import SimpleEval
 
     evaluator = SimpleEval(names=SCOPE)
+    if "parsed" not in options:
+        texts = [(python, expected) for _, python, expected in EXPRESSIONS]
+        return lambda: _evaluations(work, texts, lambda text, scope: evaluator.eval(text))
     cases = [(evaluator.parse(python), expected) for _, python, expected in EXPRESSIONS]
     return lambda: _evaluations(work, cases, lambda tree, scope: evaluator.eval("", tree))
 
