@@ -10,8 +10,11 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from flowstudio.graph.reading import read_graph
 from flowstudio.ui.lifecycle import create_application, open_service
+
+# isort: split
+# The rest comes after `lifecycle`, as in the app: it takes out PySide's slow import hook.
+from flowstudio.graph.reading import read_graph
 from flowstudio.ui.loop import PreciseLoop
 from flowstudio.ui.window import MainWindow
 from tests.benchmarks.canvas_graph import FIT, GRABBED, HEIGHT, NEAR, OUTLETS, WIDTH
