@@ -129,7 +129,7 @@ def test_a_failed_batch_continues_from_invoice_7_and_becomes_a_test(author, flow
     assert panel.summary.text() == "1 passed"
     exported, report = tmp_path / "invoices.tests.json", tmp_path / "report.xml"
     press(panel, "Export")
-    author.until(QApplication.activeModalWidget)
+    author.answer("will hold recorded data", "Export…")
     choose_file(author.window, exported)
     command = [sys.executable, "-m", "flowstudio", "test", exported, "--junit", report]
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0

@@ -10,6 +10,7 @@ from flowstudio.graph.json_text import dump_json
 from flowstudio.graph.models import FlowGraph
 from flowstudio.ui.debug.bench import READABLE_ZOOM, Bench
 from flowstudio.ui.debug.commands import DebugCommands
+from flowstudio.ui.debug.tasks import cancel_all
 from flowstudio.ui.widgets import Callback
 from flowstudio.ui.workspace import Workspace
 
@@ -51,6 +52,7 @@ class Debugger(QObject):
         window.workspace_opened.connect(self.bench_of)
         window.state_changed.connect(self.changed)
         window.library.changed.connect(self._follow_store)
+        window.ended.connect(cancel_all)
 
     @property
     def bench(self) -> Bench | None:

@@ -15,6 +15,12 @@ def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     return task
 
 
+def cancel_all() -> None:
+    """For when the window ends, since the store that they use closes next."""
+    for task in _running:
+        task.cancel()
+
+
 def _report(task: asyncio.Task[None]) -> None:
     _running.discard(task)
     if not task.cancelled() and (error := task.exception()):

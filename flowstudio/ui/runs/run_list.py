@@ -14,7 +14,7 @@ from flowstudio.store.runs import RunRow, RunStore
 from flowstudio.ui.connections.trust import confirm_run_again
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.debug.tasks import spawn
-from flowstudio.ui.debug.words import duration_text
+from flowstudio.ui.debug.words import LOOKS, duration_text
 from flowstudio.ui.inspector.controls import Dropdown
 from flowstudio.ui.rows import Row, RowList, action_bar
 from flowstudio.ui.runs.retention import ask_retention
@@ -27,16 +27,7 @@ if TYPE_CHECKING:
 
 PAGE = 100
 
-_LOOKS = {
-    "queued": ("circle-dashed", "text_muted"),
-    "running": ("loader", "accent"),
-    "waiting": ("hourglass", "warning"),
-    "interrupted": ("circle-pause", "warning"),
-    "completed": ("circle-check", "success"),
-    "failed": ("circle-x", "error"),
-    "cancelled": ("circle-slash", "text_muted"),
-    "rejected": ("ban", "text_muted"),
-}
+STATUSES = ("queued", "running", "waiting", "interrupted", "completed", "failed", "cancelled", "rejected")
 _CAUSES = {
     "manual": "By hand",
     "schedule": "Schedule",
@@ -72,7 +63,7 @@ def run_row(run: RunRow) -> Row:
         run.id,
         f"{run.name} #{run.number}".strip(),
         f"{cause} · {outcome}",
-        *_LOOKS[run.status],
+        *LOOKS[run.status],
         tag=time if day == "today" else day,
         tip="\n".join(filter(None, tip)),
     )
@@ -92,7 +83,7 @@ class RunList(QWidget):
         self.flow, self.status = Dropdown(self), Dropdown(self)
         self.flow.setAccessibleName("Flow")
         self.status.setAccessibleName("Status")
-        self.status.offer([("All runs", None), *((status.capitalize(), status) for status in _LOOKS)])
+        self.status.offer([("All runs", None), *((status.capitalize(), status) for status in STATUSES)])
         self._offer_flows()
         self.list = RowList("Runs")
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)

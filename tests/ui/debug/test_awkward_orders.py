@@ -1,5 +1,7 @@
 """Closing, editing and losing the store, each at the worst moment."""
 
+import asyncio
+
 import pytest
 
 from flowstudio.graph import edits
@@ -10,6 +12,7 @@ from flowstudio.store.beside import BesideFlow
 from flowstudio.store.errors import StoreError
 from flowstudio.store.runs import RunStart
 from flowstudio.ui.debug import bench
+from flowstudio.ui.debug.tasks import spawn
 from tests.service.support import chain, effect, node, values
 from tests.ui.driving import question, toasts
 from tests.ui.runs.support import mark_on
@@ -130,3 +133,9 @@ def test_the_run_page_is_not_reopened_empty(author, open_window):
     author.window.end_keeping_drafts()
     again = open_window()
     assert (again.current.name, again.bottom.open_page) == ("Flow", "")
+
+
+def test_work_in_the_background_ends_with_the_window(author):
+    task = spawn(asyncio.sleep(3600))
+    author.window.end_keeping_drafts()
+    author.until(task.cancelled)
