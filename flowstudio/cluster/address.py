@@ -1,5 +1,7 @@
 """Where a cluster's database is. An address prints without its password."""
 
+import os
+
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL
@@ -16,7 +18,7 @@ class Address:
     def __init__(self, **parameters: object) -> None:
         """Takes libpq's connection parameters."""
         given = {name: str(value) for name, value in parameters.items() if value not in (None, "")}
-        self.password = given.pop("password", "")
+        self.password = given.pop("password", os.environ.get("PGPASSWORD", ""))
         self._parameters = given
 
     @classmethod

@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 class UnavailableError(StoreError):
-    """The database is down, full or out of reach. The same request may succeed later."""
+    """The database is down, full, read-only or out of reach. The same request may succeed later."""
 
 
 def digest(*parts: object) -> str:
@@ -181,7 +181,11 @@ class Database:
             cause = (
                 str(error.orig).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip()
             )
-            passes = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+            passes = (
+                error.connection_invalidated
+                or isinstance(error, OperationalError | InterfaceError)
+                or isinstance(error.orig, psycopg.errors.ReadOnlySqlTransaction)  # as during a failover
+            )
             if passes and not isinstance(error.orig, psycopg.errors.ProgramLimitExceeded):
                 raise UnavailableError(f"The database {self.address} is not available: {cause}.") from None
             raise StoreError(f"The database {self.address} refused a request: {cause}.") from None

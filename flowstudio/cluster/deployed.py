@@ -52,14 +52,19 @@ def deliver(sql: Sql, event: Event) -> Delivered:
     for flow in deployed(sql, "%s = ANY(event_types)", event.type):
         if not events.starts(event, flow.id, flow.event_types):
             continue
-        circling = "SELECT count(*) FROM runs WHERE loop_origin = %s"
-        stopped = events.brake(event, flow.id, sql.value(circling, event.origin) if event.origin else 0)
         start = flow.start(event.payload, "event", ancestors=event.ancestors, origin=event.origin)
-        run = run_states.add(sql, start)
-        if run and stopped:
-            log.error("%s: %s", flow.name, stopped)
-            result = {"status": "failed", "error": FlowError(kind="loop", message=stopped).to_dict()}
-            run_states.end(sql, run, result, stopped)
-        else:
+        if queue_unless_circling(sql, start, event):
             delivered.started.append(start.id)
     return delivered
+
+
+def queue_unless_circling(sql: Sql, start: RunStart, cause: Event) -> bool:
+    """False if the run is stored already, or has been recorded as failed instead."""
+    circling = "SELECT count(*) FROM runs WHERE loop_origin = %s"
+    stopped = events.brake(cause, start.scope, sql.value(circling, cause.origin) if cause.origin else 0)
+    run = run_states.add(sql, start)
+    if run and stopped:
+        log.error("%s: %s", start.name, stopped)
+        result = {"status": "failed", "error": FlowError(kind="loop", message=stopped).to_dict()}
+        run_states.end(sql, run, result, stopped)
+    return bool(run) and not stopped

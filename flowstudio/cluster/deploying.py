@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from flowstudio.cluster import fitness, schedules
 from flowstudio.cluster.database import Sql
 from flowstudio.cluster.deployed import deployed
+from flowstudio.cluster.runs import keep_program
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.sources import WebhookSource
 from flowstudio.service.access import connections_used
@@ -63,7 +64,7 @@ def deploy(sql: Sql, release: Release, connections: Mapping[str, Listed]) -> Rec
     ]
     if messages:
         raise FlowValidationError(list(map(fitness.refusal, messages)))
-    sql.run("INSERT INTO programs VALUES (%s, %s) ON CONFLICT DO NOTHING", program.hash, program.body)
+    keep_program(sql, program)
     sql.run(
         "INSERT INTO flows VALUES (%s, %s, %s, %s, now_ms(), %s, %s) ON CONFLICT (id) DO UPDATE"
         " SET (name, revision, program, deployed_at, event_types, webhooks) = (excluded.name,"

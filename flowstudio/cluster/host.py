@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from flowstudio.cluster import memory, questions
 from flowstudio.cluster.database import Database, Sql, digest
-from flowstudio.cluster.deployed import deliver
+from flowstudio.cluster.deployed import deliver, queue_unless_circling
 from flowstudio.cluster.lease import Lease
+from flowstudio.cluster.runs import keep_program
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
 from flowstudio.engine.host import Answer, BlockError, Connection, Host, Question, flow_log, now_ms
@@ -17,6 +18,7 @@ from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import event_from
 from flowstudio.service.host import MAX_LOG_LINE, sleep_if_short, waiting_for, waiting_until
 from flowstudio.service.replies import Reply
+from flowstudio.service.side_runs import side_run_of
 from flowstudio.store.database import to_json
 from flowstudio.store.errors import LeaseLostError
 from flowstudio.store.runs import RunStart
@@ -25,15 +27,13 @@ T = TypeVar("T")
 
 
 class WorkerHost(Host):
-    def __init__(
-        self, db: Database, connections: Connections, draining: asyncio.Event, start: RunStart, lease: Lease
-    ) -> None:
+    def __init__(self, db: Database, connections: Connections, start: RunStart, lease: Lease) -> None:
         super().__init__()
         self._db = db
         self._connections = connections
-        self._draining = draining
         self._start = start
         self._lease = lease
+        self._side_runs = 0
 
     def mask(self, value: Any) -> Any:
         return self._connections.mask(value)
@@ -58,7 +58,8 @@ class WorkerHost(Host):
         self._lease.log_lines.append(line)
 
     async def wait_until(self, context: BlockContext, deadline: float) -> None:
-        if not await sleep_if_short(deadline, self._draining):
+        # A drain does not cut a short wait, since suspending would give up the run's place in its queue.
+        if not await sleep_if_short(deadline, stopping=asyncio.Event()):
             raise self._suspension(context, waiting_until(deadline), deadline)
 
     async def ask(self, context: BlockContext, question: Question) -> Answer:
@@ -82,6 +83,17 @@ class WorkerHost(Host):
                 deliver(sql, event)
 
         await self._fenced(context, self._lease.write(emit_once))
+
+    def start_side_run(self, flow: Any, given: Any) -> bool:
+        self._side_runs += 1
+        side = side_run_of(self._start, self._side_runs, flow, given)
+
+        def queue(sql: Sql) -> None:
+            keep_program(sql, side.program)
+            queue_unless_circling(sql, side, event_from(self._start, "guard", None))
+
+        self._lease.with_next_outcome.append(queue)
+        return True
 
     async def respond(self, context: BlockContext, status: int, headers: dict[str, str], body: Any) -> None:
         """Through the database, since the sender may be waiting at another worker."""

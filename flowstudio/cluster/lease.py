@@ -27,6 +27,9 @@ class Lease:
         self.in_flight: set[str] = set()  # the places of steps that have begun and have no outcome yet
         # Digest, time, node, level and message. Blocks add them from any thread; the next write takes them.
         self.log_lines: deque[tuple[str, int, str, str, str]] = deque()
+        self.with_next_outcome: list[
+            Callable[[Sql], object]
+        ] = []  # writes that must land with it, or not at all
         self._db = db
         self._holder = (run, turn, worker)
         self._outcomes = outcomes
@@ -65,8 +68,11 @@ class Lease:
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
         row = (entry.place, described, text)
+        companions, self.with_next_outcome = self.with_next_outcome, []
 
         def append(sql: Sql) -> None:
+            for write in companions:
+                write(sql)
             appended = sql.value(
                 f"INSERT INTO journal (run, place, entry, outcome) SELECT number, %s, %s, %s FROM ({_LEASED})"
                 " AS leased ON CONFLICT (run, md5(place)) DO UPDATE SET outcome = excluded.outcome"
@@ -76,6 +82,6 @@ class Lease:
             )
             self._check(appended)
 
-        await (self.write(append) if self.log_lines else self._db.insist(append, once=True))
+        await (self.write(append) if self.log_lines or companions else self._db.insist(append, once=True))
         self.in_flight.discard(entry.place)
         return outcome

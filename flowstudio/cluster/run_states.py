@@ -17,6 +17,8 @@ from flowstudio.store.database import to_json
 from flowstudio.store.runs import RunStart
 
 TURN_WORKFLOW = "turn"
+REJOIN_WORKFLOW = "rejoin"
+TIMER_QUEUE = "flowstudio-timers"
 FREE_QUEUE = "flowstudio-runs"
 ORDERED_QUEUE = "flowstudio-ordered-runs"  # with a partition for each named queue
 
@@ -55,13 +57,16 @@ def _enqueue(sql: Sql, run: int, turn: int, queue: str | None, at: int = 0, prio
     options: EnqueueOptions = {
         "workflow_name": TURN_WORKFLOW,
         "workflow_id": workflow_id(run, turn),
-        "queue_name": ORDERED_QUEUE if queue else FREE_QUEUE,
+        "queue_name": FREE_QUEUE,
         "priority": priority,
     }
-    if queue:
-        options["queue_partition_key"] = queue
-    if at > now_ms():
-        options["delay_seconds"] = max(at - now_ms(), 1) / 1000
+    if (delay := at - now_ms()) > 0:
+        options["delay_seconds"] = delay / 1000
+    if queue and delay > 0:
+        # DBOS orders by when a workflow was enqueued, so a delayed turn would pass all that came meanwhile.
+        options |= {"workflow_name": REJOIN_WORKFLOW, "queue_name": TIMER_QUEUE}
+    elif queue:
+        options |= {"queue_name": ORDERED_QUEUE, "queue_partition_key": queue}
     sql.enqueue(options, run, turn)
 
 
@@ -102,6 +107,12 @@ def wake(sql: Sql, run: int) -> None:
         sql.run("UPDATE runs SET wake_at = 0 WHERE number = %s", run)
         if row.status == "waiting":
             _next_turn(sql, run)
+
+
+def rejoin(sql: Sql, run: int, turn: int) -> None:
+    """Puts a run whose timer has ended at the back of its queue, unless something else has woken it."""
+    if sql.row("SELECT 1 FROM runs WHERE number = %s AND turn = %s FOR NO KEY UPDATE", run, turn):
+        wake(sql, run)
 
 
 def hand_over(sql: Sql, run: int, turn: int, worker: str) -> None:

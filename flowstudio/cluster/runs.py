@@ -31,6 +31,10 @@ def program_named(sql: Sql, program_hash: str) -> Program:
     return program
 
 
+def keep_program(sql: Sql, program: Program) -> None:
+    sql.run("INSERT INTO programs VALUES (%s, %s) ON CONFLICT DO NOTHING", program.hash, program.body)
+
+
 def start_from(sql: Sql, row: Any) -> RunStart:
     start = json.loads(row.start)
     return RunStart(

@@ -8,6 +8,7 @@ from dbos import EnqueueOptions
 from flowstudio.cluster import run_states
 from flowstudio.cluster.database import Sql, digest
 from flowstudio.cluster.deployed import deployed
+from flowstudio.cluster.run_states import TIMER_QUEUE
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.sources import ScheduleSource
 from flowstudio.service import timetable
@@ -16,7 +17,6 @@ from flowstudio.service.deployments import sources_of
 log = logging.getLogger(__name__)
 
 TICK_WORKFLOW = "tick"
-TIMER_QUEUE = "flowstudio-timers"
 
 # DBOS looks at its timers once a second, so a tick is taken up this early and sleeps out the rest.
 EARLY_MS = 2_000

@@ -42,7 +42,7 @@ CREATE TABLE schedules (
 CREATE TABLE runs (
     number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id text NOT NULL UNIQUE,
-    flow_id text NOT NULL,
+    flow_id text,                     -- NULL for the flow that a guard starts
     name text NOT NULL,
     revision integer,
     program text NOT NULL REFERENCES programs,

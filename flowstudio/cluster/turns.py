@@ -115,12 +115,13 @@ class Turns:
             del self.executing[lease.run]
 
     def _begin(self, start: RunStart, base: str | None, lease: Lease) -> FlowHandle:
+        self._connections.hide(self._db.address.password)
         program = start.program
         setup = RunSetup(
             run_id=start.id,
             started_at=start.started_at,
             flows=program.flows,
-            host=WorkerHost(self._db, self._connections, self.draining, start, lease),
+            host=WorkerHost(self._db, self._connections, start, lease),
             journal=lease,
         )
         if base is None:

@@ -5,17 +5,24 @@ import contextlib
 import logging
 import secrets
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from aiohttp import web
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from flowstudio.cluster import fitness, retention, schedules
+from flowstudio.cluster import fitness, retention, run_states, schedules
 from flowstudio.cluster.address import Address
 from flowstudio.cluster.database import APPLICATION, APPLICATION_VERSION, Database, Sql, create_engine
 from flowstudio.cluster.deployed import deployed
 from flowstudio.cluster.membership import Membership
-from flowstudio.cluster.run_states import FREE_QUEUE, ORDERED_QUEUE, TURN_WORKFLOW
+from flowstudio.cluster.run_states import (
+    FREE_QUEUE,
+    ORDERED_QUEUE,
+    REJOIN_WORKFLOW,
+    TIMER_QUEUE,
+    TURN_WORKFLOW,
+)
 from flowstudio.cluster.turns import Turns
 from flowstudio.cluster.webhooks import Webhooks
 from flowstudio.engine.host import CLOCK_CHECK_SECONDS, now_ms
@@ -48,7 +55,6 @@ class WorkerOptions:
 class Worker:
     def __init__(self, address: Address, connections: Connections, options: WorkerOptions) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-        connections.hide(address.password)
         self._options = options
         self._db = db = Database(address, idle_seconds=options.lease)
         self._turns = turns = Turns(db, connections, self.id, options.max_runs)
@@ -115,7 +121,11 @@ class Worker:
         @DBOS.workflow(name=schedules.TICK_WORKFLOW, max_recovery_attempts=None)
         async def tick(schedule_id: str, tick: str, due: int) -> None:
             await asyncio.sleep(min(due - now_ms() + 1, schedules.EARLY_MS) / 1000)
-            await self._fire(schedule_id, tick)
+            await self._fire(lambda sql: schedules.fire(sql, schedule_id, tick))
+
+        @DBOS.workflow(name=REJOIN_WORKFLOW, max_recovery_attempts=None)
+        async def rejoin(run: int, turn: int) -> None:
+            await self._fire(lambda sql: run_states.rejoin(sql, run, turn))
 
         engine = create_engine(self._db.address, idle_seconds=self._options.lease, search_path=False)
         DBOS(
@@ -136,7 +146,7 @@ class Worker:
         for name, runs, in_partition in (
             (FREE_QUEUE, limit, None),
             (ORDERED_QUEUE, limit, 1),
-            (schedules.TIMER_QUEUE, None, None),
+            (TIMER_QUEUE, None, None),
         ):
             await DBOS.register_queue_async(
                 name,
@@ -146,14 +156,14 @@ class Worker:
                 on_conflict="always_update",
             )
 
-    async def _fire(self, schedule_id: str, tick: str) -> None:
-        """Never gives up, since a tick that ended without setting the next would silence its schedule."""
+    async def _fire(self, timer: Callable[[Sql], None]) -> None:
+        """Never gives up, since a timer that ended in an error would strand its schedule or its run."""
         while True:
             try:
-                await self._db.insist(lambda sql: schedules.fire(sql, schedule_id, tick))
+                await self._db.insist(timer)
                 break
             except Exception:
-                log.exception("A schedule could not fire.")
+                log.exception("A timer could not fire.")
                 await asyncio.sleep(CLOCK_CHECK_SECONDS)
         self._poll_now()
 

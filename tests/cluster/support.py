@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import aiohttp
+
 from flowstudio.cluster.deploying import Release
 from flowstudio.store.programs import program_of
 from tests.service.support import node
@@ -82,6 +84,18 @@ class Trace:
 def deploy(cluster, name, graph, flows=None):
     cluster.deploy(Release(program=program_of(graph, flows), name=name))
     return cluster.flow_id(name)
+
+
+def hook(name, **more):
+    return [{"type": "webhook", "path": name, "connection": HOOK["id"], **more}]
+
+
+async def post(url, body, token=TOKEN, **headers):
+    async with (
+        aiohttp.ClientSession() as session,
+        session.post(url, json=body, headers={"X-Webhook-Token": token, **headers}) as response,
+    ):
+        return response.status, await response.json(content_type=None)
 
 
 async def until(condition, seconds=60):

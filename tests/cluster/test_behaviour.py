@@ -5,7 +5,6 @@ import itertools
 import uuid
 from contextlib import closing
 
-import aiohttp
 import pytest
 
 from flowstudio.cluster.address import Address
@@ -14,7 +13,18 @@ from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.sources import WebhookSource
 from flowstudio.service import events
 from flowstudio.service.service import Service
-from tests.cluster.support import HOOK, HOOK_ENVIRONMENT, TOKEN, WorkerProcess, deploy, reaches, start, until
+from tests.cluster.support import (
+    HOOK,
+    HOOK_ENVIRONMENT,
+    TOKEN,
+    WorkerProcess,
+    deploy,
+    hook,
+    post,
+    reaches,
+    start,
+    until,
+)
 from tests.service.support import DAY, chain, graph, node
 
 
@@ -89,18 +99,6 @@ async def site(request, monkeypatch, trace):
 def name():
     """Of the test's flow, and of the event that starts it."""
     return uuid.uuid4().hex
-
-
-def hook(name, **more):
-    return [{"type": "webhook", "path": name, "connection": HOOK["id"], **more}]
-
-
-async def post(url, body, token=TOKEN, **headers):
-    async with (
-        aiohttp.ClientSession() as session,
-        session.post(url, json=body, headers={"X-Webhook-Token": token, **headers}) as response,
-    ):
-        return response.status, await response.json(content_type=None)
 
 
 async def approval_of(site, run_id):
@@ -241,6 +239,17 @@ async def test_a_flow_that_keeps_starting_itself_is_stopped(site, name):
     (stopped,) = await until(lambda: site.store.runs.list(flow_id=flow_id, status="failed"))
     assert "in a circle" in stopped.message
     assert site.store.runs.count(flow_id=flow_id) == events.MAX_ROUNDS + 1
+
+
+async def test_a_guards_side_run_is_a_stored_run_that_can_wait(site, trace, name):
+    side = chain(node("ask", "approval"), trace.node("told", "{{ input }}"))
+    guards = [{"validate": "input > 0", "onFailure": f"{name} side"}]
+    await site.publish(name, chain(event_types=[name], guards=guards), {f"{name} side": side})
+    await reaches(site.store, await start(site.store, name, -1), "rejected")
+    (row,) = site.store.runs.list(text=f"{name} side")
+    await site.store.answer((await approval_of(site, row.id)).id, True)
+    await reaches(site.store, row.id)
+    assert trace.values == [-1]
 
 
 async def test_items_count_as_seen_only_once_a_run_completes(site, name):

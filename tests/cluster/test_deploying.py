@@ -154,6 +154,16 @@ def test_a_database_that_cannot_be_used_is_explained_without_its_password(postgr
     assert "There is no cluster" in flowstudio("runs", "--database", "Team", code=2)
 
 
+def test_a_user_needs_only_the_right_to_create_schemas_and_is_told_without_it(postgres, local):
+    name = postgres.new_database()
+    postgres.execute(f"CREATE USER plain PASSWORD '{PASSWORD}'")
+    there = ("--database", postgres.url(name).replace("tester", "plain"))
+    local.flows.create("Flow", chain(event_types=["go"]))
+    assert "permission denied" in flowstudio("deploy", "Flow", *there, code=2)
+    postgres.execute(f"GRANT CREATE ON DATABASE {name} TO plain")
+    assert "Deployed" in flowstudio("deploy", "Flow", *there)
+
+
 def test_a_port_that_is_taken_is_named(url):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -7,12 +7,13 @@ import aiohttp
 import pytest
 
 from flowstudio.cluster import run_states, turns
+from flowstudio.cluster.database import UnavailableError
 from flowstudio.cluster.lease import Lease
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.store.errors import LeaseLostError
-from tests.cluster.support import deploy, reaches, start, until
+from tests.cluster.support import deploy, hook, post, reaches, start, until
 from tests.postgres import PASSWORD
-from tests.service.support import chain, node
+from tests.service.support import DAY, chain, graph, node
 
 SHORT_LEASE = "--lease=2"
 
@@ -107,6 +108,7 @@ async def test_a_database_crash_loses_nothing_and_repeats_nothing(postgres, clus
     deploy(cluster, "Asks", chain(node("ask", "approval"), event_types=["ask"]))
     every = {"type": "schedule", "mode": "interval", "every": 500, "missed": "all", "overlap": "allow"}
     clock = deploy(cluster, "Clock", chain(sources=[every]))
+    hooked = deploy(cluster, "Hooked", chain(sources=hook("in"), output="input.body"))
     pair = workers(2, "--lease=3")
     asking = await start(cluster, "ask")
     await reaches(cluster, asking, "waiting")
@@ -117,6 +119,7 @@ async def test_a_database_crash_loses_nothing_and_repeats_nothing(postgres, clus
         trace.release()  # the step ends while its outcome cannot be stored
         for worker in pair:  # by when every lease has run out
             await becomes(worker, (503, "no database"))
+            assert (await post(worker.hooks + "in", "refused"))[0] == 503
     finally:
         postgres.start()
 
@@ -130,7 +133,44 @@ async def test_a_database_crash_loses_nothing_and_repeats_nothing(postgres, clus
     assert times == list(range(times[0], times[-1] - 1, -500))
     for worker in pair:
         await becomes(worker, (200, "ok"))
+        status, reply = await post(worker.hooks + "in", "taken")
+        assert (status, (await reaches(cluster, reply["run_id"]))["output"]) == (202, "taken")
         assert PASSWORD[:9] not in worker.log
+    assert cluster.runs.count(flow_id=hooked) == 2
+
+
+def test_a_database_that_is_read_only_for_now_counts_as_an_outage(cluster):
+    with pytest.raises(UnavailableError, match="read-only"):
+        cluster.db.transact(lambda sql: sql.run("SET TRANSACTION READ ONLY; DELETE FROM runs"))
+
+
+async def test_a_guards_side_run_outlives_its_worker_and_starts_once(cluster, workers, trace):
+    guards = [{"validate": "true", "onSuccess": "Side"}]
+    flow = chain(trace.node("main", held=True), event_types=["go"], guards=guards)
+    deploy(cluster, "Guarded", flow, {"Side": chain(trace.node("side", held=True), trace.node("done"))})
+    (victim,) = workers(1, SHORT_LEASE)
+    await start(cluster, "go")
+    await until(lambda: len(trace.values) == 2)
+    victim.kill()
+    trace.release()
+    workers(1, SHORT_LEASE)
+    await reaches(cluster, 1)
+    await reaches(cluster, 2)
+    assert [row.name for row in cluster.runs.list()] == ["Side", "Guarded"]
+    assert sorted(trace.values) == ["done", "main", "main", "side", "side"]
+
+
+@needs_signals
+async def test_a_drain_during_a_short_wait_keeps_the_runs_place_in_its_queue(cluster, workers, trace):
+    nap = node("nap", "wait", ms=1_500)
+    steps = (trace.node("a", "a{{ input }}"), nap, trace.node("b", "b{{ input }}"))
+    deploy(cluster, "Orders", chain(*steps, event_types=["go"], queue="orders"))
+    pair = workers(2)
+    runs = [await start(cluster, "go", number) for number in (1, 2)]
+    await until(lambda: len(cluster.runs.entries(runs[0])) == 2)  # the step, and the wait's deadline
+    next(each for each in pair if each.pid == trace.lines[0][1]).process.terminate()
+    await until(lambda: len(trace.values) >= 3)
+    assert trace.values[:3] == ["a1", "b1", "a2"]
 
 
 @needs_signals
@@ -164,6 +204,36 @@ async def test_a_worker_keeps_to_its_limit_and_a_drain_gives_up_on_steps_that_ha
     assert len(trace.values) == 2
     assert sorted(row.status for row in cluster.runs.list()) == ["interrupted"] * 2 + ["queued"] * 4
     assert cluster.db.value(assigned) == 0
+
+
+async def test_a_run_whose_timer_ends_joins_the_back_of_its_queue(cluster, workers, trace):
+    nodes = [node("ask", "approval", within=DAY), trace.node("late")]
+    deploy(cluster, "Asks", graph(nodes, "start ask", "ask timeout late", event_types=["ask"], queue="q"))
+    deploy(cluster, "Holds", chain(trace.node("a", "{{ input }}", held=True), event_types=["go"], queue="q"))
+    workers(1)
+    early = await start(cluster, "ask")
+    await reaches(cluster, early, "waiting")
+    for number in (1, 2):
+        await start(cluster, "go", number)
+    await until(lambda: trace.values)
+    cluster.db.rows("UPDATE questions SET deadline = 1")
+    (timer,) = await cluster.db.dbos.list_workflows_async(status="DELAYED")
+    await cluster.db.dbos.set_workflow_delay_async(timer.workflow_id, delay_seconds=0)
+    await until(lambda: cluster.runs.get(early).wake_at == 0)
+    trace.release()
+    await reaches(cluster, early)
+    assert trace.values == [1, 2, "late"]
+
+
+async def test_the_databases_password_is_masked_when_it_comes_from_the_environment(
+    url, cluster, workers, trace
+):
+    deploy(
+        cluster, "Tells", chain(trace.node("a", "{{ input }}"), event_types=["go"], output="steps.a.value")
+    )
+    bare = "postgresql://tester@" + url.partition("@")[2]
+    workers(1, url=bare, environment={"PGPASSWORD": PASSWORD})
+    assert PASSWORD not in (await reaches(cluster, await start(cluster, "go", PASSWORD)))["output"]
 
 
 async def test_runs_that_a_worker_cannot_execute_fail_with_the_reason(cluster, workers, trace):
