@@ -15,7 +15,7 @@ class Fix:
     apply: Callable[[FlowGraph], FlowGraph]  # takes and returns the outermost graph
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Issue:
     level: Literal["error", "warning"]  # errors stop a run; nothing stops a save
     code: str

@@ -71,7 +71,7 @@ class Wiring:
         if adopted and shape.outlets and not has_choice:
             self.wires.setdefault(None, adopted)
         ends = {branch: {edge.target for edge in taken} for branch, taken in self.wires.items()}
-        self.wired_to: set[str] = set().union(*ends.values())
+        self.wired_to = [target for targets in ends.values() for target in targets]
         self.forks = [branch for branch, targets in ends.items() if len(targets) > 1]
         self.targets = self._targets({branch: min(targets) for branch, targets in ends.items()})
         own = [o.branch for o in shape.outlets if o.role == "body" and o.branch is not None]

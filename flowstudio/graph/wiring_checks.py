@@ -151,9 +151,10 @@ class _LevelChecks:
         reachable = self.structure.reachable
         pending = [node_id for node_id in reachable if self.structure.wirings[node_id].forks]
         while pending:
-            beyond = self.structure.wirings[pending.pop()].wired_to - reachable - found
-            found |= beyond
-            pending += beyond
+            for target in self.structure.wirings[pending.pop()].wired_to:
+                if target not in reachable and target not in found:
+                    found.add(target)
+                    pending.append(target)
         return found
 
     def removal(self, edge: FlowEdge) -> Fix:
@@ -257,17 +258,22 @@ def _forks(wiring: Wiring, level: Severity, path: LevelPath, prefix: str) -> lis
     return [_fork(wiring, branch, level, path, prefix) for branch in wiring.forks]
 
 
+def _targets_on(wiring: Wiring, branch: str | None) -> list[str]:
+    return list(dict.fromkeys(edge.target for edge in wiring.wires[branch]))
+
+
+def _fork_fixes(wiring: Wiring, branch: str | None, path: LevelPath, names: list[str]) -> Iterator[Fix]:
+    targets = _targets_on(wiring, branch)
+    for name, target in zip(names[1:], targets, strict=True):
+        others = [edge for edge in wiring.wires[branch] if edge.target != target]
+        yield Fix(f"Keep only {name}", fixes.remove_edges(path, others))
+    title = f"Run {'both' if len(targets) == 2 else 'all'} in parallel"
+    yield Fix(title, fixes.run_in_parallel(path, wiring.shape.id, branch))
+
+
 def _fork(wiring: Wiring, branch: str | None, level: Severity, path: LevelPath, prefix: str) -> _Finding:
-    node_id, edges = wiring.shape.id, wiring.wires[branch]
-    targets = list(dict.fromkeys(edge.target for edge in edges))
-
-    def offer(names: list[str]) -> Iterator[Fix]:
-        for name, target in zip(names[1:], targets, strict=True):
-            others = [edge for edge in edges if edge.target != target]
-            yield Fix(f"Keep only {name}", fixes.remove_edges(path, others))
-        title = f"Run {'both' if len(targets) == 2 else 'all'} in parallel"
-        yield Fix(title, fixes.run_in_parallel(path, node_id, branch))
-
+    node_id, targets = wiring.shape.id, _targets_on(wiring, branch)
+    offer = functools.partial(_fork_fixes, wiring, branch, path)
     mentions = tuple(prefix + each for each in (node_id, *targets))
     template = f"{len(targets)} edges leave {{{len(mentions)}}}{{0}}, but a run follows only one."
     caption = branch or next((o.caption for o in wiring.shape.outlets if o.branch is None), "")

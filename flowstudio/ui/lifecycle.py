@@ -1,7 +1,6 @@
 """The life of the process: Qt's start, the event loop, unexpected exceptions, and a clean end."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import signal
@@ -63,6 +62,8 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
 
 def _missing_library() -> str:
     """Qt blames libxcb-cursor whatever is missing, while the loader names the real one."""
+    import ctypes
+
     plugin = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms", "libqxcb.so")
     try:
         if plugin.exists():
