@@ -96,6 +96,12 @@ def create_engine(address: Address, *, idle_seconds: float, search_path: bool = 
             connection.execute("SET search_path = flowstudio")
         connection.commit()
 
+    @sqlalchemy.event.listens_for(engine, "handle_error")
+    def reconnect_if_read_only(context: sqlalchemy.engine.ExceptionContext) -> None:
+        # As in a failover. DBOS retries only after a lost connection, and would leave a named queue blocked.
+        if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+            context.is_disconnect = True
+
     return engine
 
 
@@ -181,11 +187,7 @@ class Database:
             cause = (
                 str(error.orig).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip()
             )
-            passes = (
-                error.connection_invalidated
-                or isinstance(error, OperationalError | InterfaceError)
-                or isinstance(error.orig, psycopg.errors.ReadOnlySqlTransaction)  # as during a failover
-            )
+            passes = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
             if passes and not isinstance(error.orig, psycopg.errors.ProgramLimitExceeded):
                 raise UnavailableError(f"The database {self.address} is not available: {cause}.") from None
             raise StoreError(f"The database {self.address} refused a request: {cause}.") from None

@@ -7,7 +7,6 @@ import aiohttp
 import pytest
 
 from flowstudio.cluster import run_states, turns
-from flowstudio.cluster.database import UnavailableError
 from flowstudio.cluster.lease import Lease
 from flowstudio.engine.journal import Entry, Outcome
 from flowstudio.store.errors import LeaseLostError
@@ -139,9 +138,28 @@ async def test_a_database_crash_loses_nothing_and_repeats_nothing(postgres, clus
     assert cluster.runs.count(flow_id=hooked) == 2
 
 
-def test_a_database_that_is_read_only_for_now_counts_as_an_outage(cluster):
-    with pytest.raises(UnavailableError, match="read-only"):
-        cluster.db.transact(lambda sql: sql.run("SET TRANSACTION READ ONLY; DELETE FROM runs"))
+async def test_a_database_that_is_read_only_for_a_while_is_waited_for(postgres, cluster, workers, trace):
+    deploy(cluster, "Orders", queued_flow(trace))
+    (worker,) = workers(1, SHORT_LEASE)
+    runs, _ = await held_run(cluster, trace, [worker])
+    # DBOS's own record of the first turn's end is refused too, once.
+    cluster.db.rows(
+        "CREATE SEQUENCE ends; CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " IF nextval('flowstudio.ends') = 1 THEN RAISE read_only_sql_transaction; END IF; RETURN NEW; END $$;"
+        " CREATE TRIGGER refuse BEFORE UPDATE ON dbos.workflow_status FOR EACH ROW"
+        " WHEN (NEW.status = 'SUCCESS') EXECUTE FUNCTION refuse()"
+    )
+    postgres.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+    try:
+        postgres.execute("SELECT pg_reload_conf()")
+        await becomes(worker, (503, "no database"))
+        trace.release()
+        await until(lambda: "Waiting for the database" in worker.log)
+    finally:
+        postgres.execute("ALTER SYSTEM RESET default_transaction_read_only")
+        postgres.execute("SELECT pg_reload_conf()")
+    await reaches(cluster, runs[-1])
+    assert trace.values == ["a1", "b1", "c1", *IN_ORDER]
 
 
 async def test_a_guards_side_run_outlives_its_worker_and_starts_once(cluster, workers, trace):
