@@ -5,4 +5,4 @@ from importlib.util import find_spec
 from flowstudio.store.errors import StoreError
 
 if find_spec("dbos") is None:
-    raise StoreError('A cluster needs an extra that is not installed: pip install "flowstudio[cluster]"')
+    raise StoreError('A cluster needs an extra. In the project folder, run: pip install ".[cluster]"')

@@ -192,4 +192,4 @@ sys.modules["dbos"] = None
 main(["runs", "--database", "postgresql:///flows"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, "flowstudio[cluster]" in done.stderr) == (2, True), done.stderr
+    assert (done.returncode, ".[cluster]" in done.stderr) == (2, True), done.stderr
