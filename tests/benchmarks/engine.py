@@ -1,4 +1,4 @@
-"""The engine beside its peers, in microseconds a step. Every sample is a fresh process, and they alternate."""
+"""The engine beside its peers, in microseconds a step. Samples alternate, each in a fresh process."""
 
 import os
 import statistics
