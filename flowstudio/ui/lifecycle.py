@@ -52,6 +52,9 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     gc.enable()
+    # Many calls into Qt give up the interpreter lock. While a block computes on a thread, winning it back
+    # takes this long each time, and at the default of 5 ms one repaint took half a second.
+    sys.setswitchinterval(0.0001)
     app.setApplicationName("Flow Studio")
     app.setDesktopFileName("flowstudio")
     app.setWindowIcon(QIcon(str(RESOURCES / "flowstudio.svg")))
