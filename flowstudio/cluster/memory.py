@@ -20,11 +20,14 @@ def remember(sql: Sql, scope: str, name: str, value: Any) -> None:
 
 
 def unseen(sql: Sql, run: int, scope: str, place: str, name: str, keys: list[str]) -> list[str]:
-    """The keys that neither a completed run nor another place in this run has seen, each once."""
+    """The keys that no completed run has seen, and that no unfinished one holds elsewhere, each once."""
     by_digest = {digest(scope, name, key): key for key in keys}
+    # Without the lock, two workers could each find a key free before the other's claim is committed.
+    sql.run("SELECT pg_advisory_xact_lock(hashtext(%s))", digest(scope, name))
     sql.run(
         "INSERT INTO seeing SELECT %s, given, %s FROM unnest(%s::text[]) AS given"
-        " WHERE NOT EXISTS (SELECT FROM seen WHERE digest = given) ON CONFLICT DO NOTHING",
+        " WHERE NOT EXISTS (SELECT FROM seen WHERE digest = given)"
+        " AND NOT EXISTS (SELECT FROM seeing WHERE digest = given)",
         *(run, place, list(by_digest)),
     )
     new = {

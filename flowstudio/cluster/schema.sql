@@ -126,3 +126,4 @@ CREATE TABLE seeing (
     place text NOT NULL,
     PRIMARY KEY (run, digest)
 );
+CREATE INDEX ON seeing (digest);

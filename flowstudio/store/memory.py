@@ -22,13 +22,15 @@ def remember(sql: Connection, start: RunStart, name: str, value: Any) -> None:
 
 
 def unseen(sql: Connection, run: int, scope: str, place: str, name: str, keys: list[str]) -> list[str]:
-    """The keys that neither a completed run nor another place in this run has seen, each once."""
+    """The keys that no completed run has seen, and that no unfinished one holds elsewhere, each once."""
     encoded = {to_json(key): key for key in keys}
     values = {"run": run, "scope": scope, "name": name, "place": place, "keys": to_json(list(encoded))}
     sql.execute(
         "INSERT OR IGNORE INTO seeing SELECT :run, :scope, :name, value, :place"
         " FROM json_each(:keys) AS given"
-        " WHERE NOT EXISTS (SELECT 1 FROM seen WHERE scope = :scope AND name = :name AND key = given.value)",
+        " WHERE NOT EXISTS (SELECT 1 FROM seen WHERE scope = :scope AND name = :name AND key = given.value)"
+        " AND given.value NOT IN (SELECT key FROM seeing CROSS JOIN runs ON number = run"
+        " WHERE scope = :scope AND seeing.name = :name AND NOT test)",
         values,
     )
     (found,) = sql.execute(

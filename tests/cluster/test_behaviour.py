@@ -266,6 +266,14 @@ async def test_items_count_as_seen_only_once_a_run_completes(site, name):
         assert (await reaches(site.store, run_id))["output"] == new
 
 
+async def test_runs_that_overlap_never_both_take_an_item_as_new(site, name):
+    nodes = (node("new", "memory.only_new", items="input", output_key="new"), node("nap", "wait", ms=300))
+    await site.publish(name, chain(*nodes, event_types=[name], output="steps.new"))
+    runs = [await start(site.store, name, [1, 2, own]) for own in (3, 4, 5)]
+    taken = [item for run_id in runs for item in (await reaches(site.store, run_id))["output"]]
+    assert sorted(taken) == [1, 2, 3, 4, 5]
+
+
 async def test_a_named_queue_runs_one_at_a_time_in_order_across_flows(site, trace, name):
     for each in "ab":
         nodes = (
