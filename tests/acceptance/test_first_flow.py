@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -119,6 +120,10 @@ def answer(user, field, text):
     user.press("ctrl+a")
     user.type(field, text)
     user.press("Return")
+    # A file dialog's list of completions opens in its own time, and the first Return may only close that.
+    again = time.monotonic() + 5
+    if user.sees(lambda seen: not seen["dialog"] or time.monotonic() > again)["dialog"]:
+        user.press("Return")
     user.sees(lambda seen: not seen["dialog"])
 
 
