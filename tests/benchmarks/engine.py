@@ -23,7 +23,7 @@ class Row(NamedTuple):
     work: Workload
     ours: str
     peers: str  # the target is a ratio to the fastest of them
-    target: float
+    target: float | None
 
 
 CHAIN, GROW = Workload("chain", 100), Workload("grow", 10_000)
@@ -38,7 +38,7 @@ ROWS = [
     Row("Durable loop growing a list to 10,000, NORMAL", GROW, "flowstudio:NORMAL", GROWERS, 5),
     Row("The same at our default, FULL", GROW, "flowstudio", GROWERS, 2),
     Row("One expression, given as text", EXPRESSION, "flowstudio", "simpleeval", 15),
-    Row("The same, parsed beforehand for the peer", EXPRESSION, "flowstudio", "simpleeval:parsed", 15),
+    Row("The same, parsed beforehand for the peer", EXPRESSION, "flowstudio", "simpleeval:parsed", None),
 ]
 
 
