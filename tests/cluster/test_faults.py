@@ -127,7 +127,7 @@ async def test_a_database_crash_loses_nothing_and_repeats_nothing(postgres, clus
     assert await cluster.answer(cluster.approvals()[0].id, True)
     await reaches(cluster, asking)
     restarted = cluster.runs.get(runs[-1]).ended_at
-    await until(lambda: cluster.runs.list(flow_id=clock, limit=1)[0].started_at > restarted)
+    await until(lambda: any(row.started_at > restarted for row in cluster.runs.list(flow_id=clock, limit=1)))
     times = [cluster.runs.start_of(row.id).input["scheduled_at"] for row in cluster.runs.list(flow_id=clock)]
     assert times == list(range(times[0], times[-1] - 1, -500))
     for worker in pair:

@@ -11,7 +11,10 @@ async def result(service, flow, items=None, **options):
 
 async def test_items_count_as_seen_only_once_a_live_run_completes(service):
     assert (await result(service, digest(node("f", "fail")), [1, 2])).status == "failed"
-    assert (await result(service, digest(node("ask", "approval")), [1, 2])).status == "suspended"
+    waiting = service.start_run(digest(node("ask", "approval")), [1, 2], name="digest")
+    assert (await waiting.get_result()).context["steps"]["new"] == [1, 2]
+    assert (await result(service, digest(), [1, 2])).output == []  # held, or they would be handled twice
+    assert await service.cancel(waiting.run_id)
     assert (await result(service, digest(), [1, 2], test=True)).output == [1, 2]
     assert (await result(service, digest(), [1, 2])).output == [1, 2]
     assert (await result(service, digest(), [3, 2, 1])).output == [3]
