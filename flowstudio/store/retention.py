@@ -55,7 +55,14 @@ def prune(db: Database) -> int:
 def _prune_some(db: Database) -> int | None:
     """How many runs went, or None once there is nothing left to do."""
     limits = policy(db)
-    if doomed := _doomed(db, limits):
+    # One view of the database, or a prune that landed between counting and choosing would doom too many.
+    with db.reader() as view:
+        view.execute("BEGIN")
+        try:
+            doomed = _doomed(view, limits)
+        finally:
+            view.rollback()
+    if doomed:
         delete = "DELETE FROM runs WHERE ended_at IS NOT NULL AND number IN (SELECT value FROM json_each(?))"
         return db.write(lambda sql: sql.execute(delete, (to_json(doomed),)).rowcount, "runs")
     db.write(_remove_leftovers)
@@ -70,35 +77,35 @@ def _prune_some(db: Database) -> int | None:
     return None
 
 
-def _still_needed(db: Database) -> list[str]:
+def _still_needed(view: sqlite3.Connection) -> list[str]:
     """Runs that an unfinished one continues, which would repeat their effects without them."""
-    starts = db.rows(
+    starts = view.execute(
         "SELECT start FROM runs JOIN run_starts ON run = number WHERE ended_at IS NULL AND instr(start, ?)",
         ('"reuses":',),
     )
     return [run_id for (start,) in starts for run_id in json.loads(start)["options"].get("reuses", ())]
 
 
-def _doomed(db: Database, limits: Retention) -> list[int]:
-    spared = to_json(_still_needed(db))
+def _doomed(view: sqlite3.Connection, limits: Retention) -> list[int]:
+    spared = to_json(_still_needed(view))
 
     def oldest(count: int, ended_before: float = float("inf")) -> list[int]:
         query = (
             "SELECT number FROM runs WHERE ended_at < ? AND id NOT IN (SELECT value FROM json_each(?))"
             " ORDER BY ended_at LIMIT ?"
         )
-        rows = db.rows(query, (ended_before, spared, min(count, RUNS_PER_BATCH)))
+        rows = view.execute(query, (ended_before, spared, min(count, RUNS_PER_BATCH)))
         return [number for (number,) in rows]
 
     if expired := oldest(RUNS_PER_BATCH, now_ms() - limits.days * DAY_MS):
         return expired
-    ended = db.value("SELECT count(*) FROM runs WHERE ended_at IS NOT NULL")
+    (ended,) = view.execute("SELECT count(*) FROM runs WHERE ended_at IS NOT NULL").fetchone()
     if ended > limits.runs:
         return oldest(ended - limits.runs)
-    used = db.value(
+    (used,) = view.execute(
         "SELECT (page_count - freelist_count) * page_size"
         " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    )
+    ).fetchone()
     excess = 1 - limits.megabytes * 1_000_000 / used
     # Runs differ in size, so the limit is neared in steps. The newest stays, however large it is.
     return oldest(max(1, int(ended * excess / 2))) if excess > 0 and ended > 1 else []

@@ -67,3 +67,19 @@ async def test_a_run_stays_for_as_long_as_an_unfinished_one_continues_it():
     await service.cancel(waiting.run_id)
     assert retention.prune(service.db) == 2
     await service.stop()
+
+
+async def test_a_prune_that_lands_in_the_middle_of_another_removes_nothing_that_should_stay(service):
+    await fill(service, 3)
+    retention.set_policy(service.db, Retention(runs=1))
+    interruptions = []
+
+    def interrupt(statement):
+        if "ORDER BY ended_at" in statement and "LIMIT 2" in statement and not interruptions:
+            interruptions.append(statement)
+            retention.prune(service.db)
+
+    with service.db.reader() as connection:  # the next one to be lent
+        connection.set_trace_callback(interrupt)
+    retention.prune(service.db)
+    assert (len(interruptions), [run.number for run in service.runs.list()]) == (1, [3])
