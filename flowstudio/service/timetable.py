@@ -21,7 +21,7 @@ _LAST_TIME = 32_503_680_000_000  # the year 3000; dates cannot be shown much bey
 
 
 def times_after(source: ScheduleSource, after: int) -> Iterator[int]:
-    """An interval counts from `after`. A time that a clock change skips or repeats comes once."""
+    """An interval counts from `after`. A fixed time that a clock change skips or repeats comes once."""
     if source.mode == "interval":
         return iter(range(after + _every(source), _LAST_TIME, _every(source)))
     from cronsim import CronSim

@@ -95,7 +95,9 @@ class WebhookServer:
 
 
 async def _read(request: web.Request) -> dict[str, Any]:
-    too_large = Refused(413, f"The body is larger than {MAX_BODY_BYTES // 1024**2} MB.")
+    too_large = Refused(
+        413, f"The body is larger than {MAX_BODY_BYTES // 1024**2} MB, or has too many fields."
+    )
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
     try:
@@ -137,6 +139,8 @@ def _fields(pairs: MultiMapping[Any]) -> dict[str, Any]:
     """A name that is given several times gets a list."""
     found: dict[str, list[str]] = {}
     for name, value in pairs.items():
+        if isinstance(value, bytes | bytearray):  # a field whose own type is not text/*, such as JSON
+            value = value.decode()
         if not isinstance(value, str):
             raise Refused(415, "A webhook takes JSON, form fields or text, but no files.")
         found.setdefault(name, []).append(value)

@@ -316,3 +316,21 @@ async def test_a_link_in_the_body_is_not_passed_over_as_if_there_were_one_page(c
     site.handler = lambda request: {"results": [1], "next": "/?page=2"}
     with pytest.raises(BlockError, match="no Link header, but it has “next”"):
         await call(pagination="link")
+
+
+async def test_a_broken_link_header_does_not_fail_a_request_that_was_delivered(call, site):
+    async def answer(request):
+        return web.json_response([1], headers={"Link": '<http://[>; rel="next"'})
+
+    site.handler = answer
+    assert (await call(method="POST"))["body"] == [1]
+
+
+async def test_a_cookie_set_by_a_redirect_comes_back_to_a_server_named_by_its_address(call, site):
+    async def answer(request):
+        if request.query:
+            return web.json_response(dict(request.cookies))
+        return web.Response(status=302, headers={"Location": "/?in=1", "Set-Cookie": "visit=7"})
+
+    site.handler = answer
+    assert (await call())["body"] == {"visit": "7"}

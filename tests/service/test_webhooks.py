@@ -190,3 +190,13 @@ async def test_a_malformed_request_leaves_its_token_in_no_log(service, hook, cap
     assert b" 400 " in await reader.read()
     writer.close()
     assert TOKEN not in caplog.text
+
+
+async def test_a_form_field_with_a_type_of_its_own_is_text_and_no_file(service, hook, client):
+    form = aiohttp.FormData()
+    form.add_field("payload", '{"n": 1}', content_type="application/json")
+    async with client.post(await hook(), data=form, headers=SIGNED) as response:
+        assert response.status == 202
+        assert service.runs.start_of((await response.json())["run_id"]).input["body"] == {
+            "payload": '{"n": 1}'
+        }

@@ -75,7 +75,7 @@ async def test_a_prune_that_lands_in_the_middle_of_another_removes_nothing_that_
     interruptions = []
 
     def interrupt(statement):
-        if "ORDER BY ended_at" in statement and "LIMIT 2" in statement and not interruptions:
+        if statement.endswith("ORDER BY ended_at LIMIT 2") and not interruptions:
             interruptions.append(statement)
             retention.prune(service.db)
 

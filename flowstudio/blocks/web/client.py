@@ -129,7 +129,7 @@ class Client:
                     },
                     media_type=answer.content_type,
                     charset=answer.charset,
-                    next_link=str(answer.links["next"]["url"]) if "next" in answer.links else "",
+                    next_link=_next_link(answer),
                     data=await self._read(answer, shown),
                 )
         except TimeoutError:
@@ -158,6 +158,13 @@ class Client:
         return b"".join(chunks)
 
 
+def _next_link(answer: aiohttp.ClientResponse) -> str | None:
+    try:
+        return str(answer.links["next"]["url"]) if "next" in answer.links else ""
+    except ValueError:
+        return None  # the request was delivered, so only paging may fail for this
+
+
 def seconds_for(config: ActionConfig, default: float = DEFAULT_SECONDS) -> float | None:
     return None if config.timeout else default
 
@@ -174,6 +181,7 @@ async def open_client(
     async with aiohttp.ClientSession(
         timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),
         headers={"User-Agent": "FlowStudio"},
+        cookie_jar=aiohttp.CookieJar(unsafe=True),  # or a server named by its address gets no cookies back
         max_field_size=64 * 1024,  # real servers send security policies longer than the default
     ) as session:
         yield Client(session=session, host=host, connections=connections, limit=limit)

@@ -70,7 +70,7 @@ class Response:
     headers: dict[str, str]  # by lower-case name
     media_type: str
     charset: str | None
-    next_link: str
+    next_link: str | None  # None if the Link header cannot be read
     data: bytes
 
     def text(self) -> str:

@@ -99,6 +99,10 @@ def _read_page(response: Response, config: RequestConfig, number: int) -> dict[s
     body = response.json()
     items = [] if body is None else _items(body, config.items_field.strip())
     following: Any = response.next_link
+    if following is None and config.pagination == "link" and not config.next_field.strip():
+        raise BlockError(
+            f"Page {number} has a Link header that cannot be read, so later pages would be lost."
+        )
     if config.pagination == "cursor" or config.next_field.strip():
         name = config.next_field.strip() or "next_cursor"
         following = _dig(body, name)
