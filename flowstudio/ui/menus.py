@@ -52,7 +52,11 @@ class Menus:
         action.setToolTip(plain_tooltip(f"{action.iconText()}   {shortcut_text(action)}".strip()))
         action.triggered.connect(lambda: finish_typing(self._window))
         action.triggered.connect(lambda: run())
-        self[menu].addAction(action)
+        present = self[menu].actions()
+        if present and present[-1].objectName() == "quit":  # it stays at the end
+            self[menu].insertAction(present[-1], action)
+        else:
+            self[menu].addAction(action)
         return action
 
     def commands(self) -> Iterator[tuple[str, QAction]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from flowstudio.ui.theme import SPACE
+from flowstudio.ui.theme import SPACE, mono_font
 from flowstudio.ui.widgets import ask, column, icon_button, plain_label, row
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ class CopyField(QWidget):
         super().__init__()
         self.field = QLineEdit(readOnly=True)
         self.field.setAccessibleName(name)
+        self.field.setFont(mono_font())
         self.button = icon_button("copy", f"Copy the {name}")
         self.button.clicked.connect(lambda: copy_text(window, self.text()))
         self.setLayout(row(self.field, self.button, gap=1))

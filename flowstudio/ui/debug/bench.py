@@ -124,9 +124,12 @@ class Bench(QObject):
         if (scope := self.run.scope_at(node_id)) is not None:
             return scope
         document = self.workspace.document
-        sources = (e.source for e in document.graph.edges if document.full_id(e.target) == node_id)
-        visits = (self.run.timeline.latest.get(document.full_id(source)) for source in sources)
-        return next((visit.after for visit in visits if visit), None)
+        for edge in document.graph.edges:
+            leads_here = document.full_id(edge.target) == node_id
+            if leads_here and (visit := self.run.timeline.latest.get(document.full_id(edge.source))):
+                # What a loop's visit left behind is for its body, and has an item that `done` never sees.
+                return visit.before if visit.outlet == "body" and edge.branch is None else visit.after
+        return None
 
     def reveal(self, node_id: str) -> None:
         """Selects a node of the run, or else the card that called the flow that it is in."""
