@@ -78,7 +78,7 @@ def _missing_library() -> str:
 
 def run_window(app: QApplication, files: list[Path], log_file: Path | None) -> int:
     with asyncio.Runner(loop_factory=lambda: PreciseLoop(app)) as runner:
-        runner.run(_live(files, log_file))
+        runner.run(_live(app, files, log_file))
     return 0
 
 
@@ -90,11 +90,13 @@ def open_service() -> Service | StoreError:
         return error
 
 
-async def _live(files: list[Path], log_file: Path | None) -> None:
+async def _live(app: QApplication, files: list[Path], log_file: Path | None) -> None:
     window = MainWindow(open_service(), files)
     asked = asyncio.Event()
     window.ended.connect(asked.set)
     window.retry_requested.connect(asked.set)
+    # At a logout, Windows and macOS may end the process as soon as this signal returns.
+    app.aboutToQuit.connect(window.end_keeping_drafts)
     with report_exceptions(window, log_file), _end_on_signals(window):
         window.show()
         await asyncio.sleep(0.05)  # the first frame comes before triggers and interrupted runs
@@ -156,7 +158,7 @@ def _end_on_signals(window: MainWindow) -> Iterator[None]:
     notifier.activated.connect(lambda: reader.recv(64))
     wakeup = signal.set_wakeup_fd(writer.fileno())
     before = {
-        number: signal.signal(number, lambda *_: loop.call_soon(window.end_keeping_drafts))
+        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(window.end_keeping_drafts))
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:

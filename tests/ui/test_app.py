@@ -17,7 +17,7 @@ _PROGRAM = """
 import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 from flowstudio.ui import features
 from flowstudio.ui.app import run_app
 
@@ -77,6 +77,18 @@ def test_killed_mid_edit_the_app_offers_the_draft_back(qtbot, launch, open_windo
 def test_a_signal_ends_the_app_cleanly_and_keeps_the_last_keystroke(launch, home, tmp_path, number):
     app = launch("type_message(window, 'just typed')", write_json(tmp_path / "flow.json", chain("")))
     app.send_signal(number)
+    assert (app.communicate(timeout=30)[1], app.returncode) == ("", 0)
+    assert "just typed" in stored_drafts(home)
+
+
+def test_told_to_quit_by_the_desktop_the_app_ends_cleanly(launch):
+    app = launch("QTimer.singleShot(0, QApplication.quit)")
+    assert (app.communicate(timeout=30)[1], app.returncode) == ("", 0)
+
+
+def test_ended_without_being_asked_as_at_a_logout_the_app_keeps_the_last_keystroke(launch, home, tmp_path):
+    flow = write_json(tmp_path / "flow.json", chain(""))
+    app = launch("type_message(window, 'just typed'); QApplication.exit()", flow)
     assert (app.communicate(timeout=30)[1], app.returncode) == ("", 0)
     assert "just typed" in stored_drafts(home)
 
