@@ -11,6 +11,9 @@ from flowstudio.ui.theme import RESOURCES, theme
 # A fixed colour, or the name of a theme token, which then follows the theme.
 Tint = QColor | str
 
+# Qt takes over an engine's clone, but PySide would still delete it along with its last reference.
+_clones: list[QIconEngine] = []
+
 
 def icon(name: str, color: Tint | None = None) -> QIcon:
     return QIcon(_TintedIcon(name, color))
@@ -76,4 +79,5 @@ class _TintedIcon(QIconEngine):
         )
 
     def clone(self) -> QIconEngine:
-        return _TintedIcon(self._name, self._color)
+        _clones.append(_TintedIcon(self._name, self._color))
+        return _clones[-1]

@@ -98,12 +98,14 @@ class RowModel(QAbstractListModel):
         return self.more is not None and not parent.isValid()
 
     def fetchMore(self, parent: Index) -> None:
-        if self.more is None or not (rows := self.more()):
-            self.more = None
+        # Whoever hears of the new rows may ask for more before they are in.
+        more, self.more = self.more, None
+        if more is None or not (rows := more()):
             return
         self.beginInsertRows(_TOP, len(self.rows), len(self.rows) + len(rows) - 1)
         self.rows = [*self.rows, *rows]
         self.endInsertRows()
+        self.more = more
 
 
 class RowList(QListView):
@@ -131,15 +133,18 @@ class RowList(QListView):
 
     def set_rows(self, rows: Sequence[Row], more: Callable[[], Sequence[Row]] | None = None) -> None:
         """`more` gives the next page when the end scrolls into view, or nothing when there is none."""
+        self._model.more = None
         self._model.beginResetModel()
-        self._model.rows, self._model.more = rows, more
+        self._model.rows = rows
         self._model.endResetModel()
+        self._model.more = more
 
     def update_rows(self, rows: Sequence[Row]) -> None:
         """`set_rows` that keeps the scroll position."""
         if len(rows) == len(self.rows):
             self._model.rows = rows
-            self.viewport().update()
+            if rows:
+                self._model.dataChanged.emit(self._model.index(0), self._model.index(len(rows) - 1))
         else:
             position = self.verticalScrollBar().value()
             self.set_rows(rows)

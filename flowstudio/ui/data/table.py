@@ -103,9 +103,11 @@ class RowsModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self._columns)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        return _DRAGGABLE
+        return _DRAGGABLE if index.isValid() else Qt.ItemFlag.NoItemFlags
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if not index.isValid():
+            return None
         if role == _DISPLAY:
             cell = value_at(self._value, self.path_of(index))
             if isinstance(cell, str):
@@ -122,9 +124,10 @@ class RowsModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
         if role == _ALIGNMENT and orientation == Qt.Orientation.Horizontal and self._keys:
             return self.data(self.index(0, section), role)
-        if role != _DISPLAY:
+        across = orientation == Qt.Orientation.Horizontal
+        if role != _DISPLAY or not 0 <= section < len(self._columns if across else self._keys):
             return None
-        if orientation == Qt.Orientation.Horizontal:
+        if across:
             return str(self._columns[section][0])[:80] if self._columns[section] else "value"
         return "" if self._keys[section] is None else str(self._keys[section])[:30]
 

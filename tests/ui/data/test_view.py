@@ -108,3 +108,14 @@ def test_changed_paths_are_found_exactly_when_values_differ(before, after):
     paths = list(changed_paths(before, after))
     assert bool(paths) == (json.dumps(before, sort_keys=True) != json.dumps(after, sort_keys=True))
     assert all(value_at(after, path[:-1]) is not None for path in paths if path)
+
+
+@pytest.mark.parametrize("value", [ORDER, [], {}, 3, [[1, 2], [3]]])
+@pytest.mark.parametrize("wanted", ["", "b"])
+def test_the_table_keeps_qt_s_rules_for_models(view, qtbot, qtmodeltester, value, wanted):
+    view.set_mode("Table")
+    view.show_value(value)
+    view.search.setText(wanted)
+    qtbot.waitUntil(lambda: not view.searching)
+    qtmodeltester.check(view.table.rows)
+    assert view.table.rows.headerData(99, Qt.Horizontal) is None
