@@ -105,10 +105,14 @@ class TextArea(QPlainTextEdit):
     def paste_text(self, text: str) -> None:
         self.insertPlainText(text)
 
+    def break_line(self) -> None:
+        self.insertPlainText("\n")
+        self.ensureCursorVisible()
+
     def insertFromMimeData(self, source: QMimeData) -> None:
         if source.hasFormat(FIELD_MIME):
             self.insertPlainText(self.field_text(source.text()))
-        else:
+        elif source.hasText():  # a picture would otherwise replace the selection with nothing
             self.paste_text(source.text())
         self.ensureCursorVisible()
 
@@ -135,6 +139,8 @@ class TextArea(QPlainTextEdit):
             self._history[0]()
         elif self._history and event.matches(QKeySequence.StandardKey.Redo):
             self._history[1]()
+        elif event.matches(QKeySequence.StandardKey.InsertLineSeparator) and not self.isReadOnly():
+            self.break_line()  # Qt would insert U+2028, which no reader of the text takes for a new line
         else:
             super().keyPressEvent(event)
 
@@ -191,6 +197,7 @@ class CodeEditor(TextArea):
 
     def set_text(self, text: str) -> None:
         super().set_text(text)
+        self._repaint_gutter()  # the request for that was among the signals held back
         self.clear_error()
 
     def show_error(self, line: int, column: int = 1, *, go_there: bool = False) -> None:
@@ -218,7 +225,7 @@ class CodeEditor(TextArea):
         if self.isReadOnly():
             super().keyPressEvent(event)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and plain:
-            self._break_line()
+            self.break_line()
         elif key == Qt.Key.Key_Tab and plain and not self.textCursor().hasSelection():
             self.insertPlainText(self._indent)
         elif key == Qt.Key.Key_Backtab or (key == Qt.Key.Key_Tab and plain):
@@ -234,7 +241,7 @@ class CodeEditor(TextArea):
         super().resizeEvent(event)
         self._place_gutter()
 
-    def _break_line(self) -> None:
+    def break_line(self) -> None:
         cursor = self.textCursor()
         cursor.setPosition(cursor.selectionStart())
         cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, QTextCursor.MoveMode.KeepAnchor)

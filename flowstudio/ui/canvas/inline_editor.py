@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QLineEdit
 
 from flowstudio.graph import edits
 from flowstudio.graph.models import NoteNode
@@ -11,6 +11,7 @@ from flowstudio.ui.canvas.camera import Camera
 from flowstudio.ui.canvas.cards import TITLE_BOX
 from flowstudio.ui.canvas.geometry import padded
 from flowstudio.ui.canvas.items import NodeItem
+from flowstudio.ui.code_editor import TextArea
 
 
 class InlineEditor(QObject):
@@ -25,14 +26,12 @@ class InlineEditor(QObject):
         self._open = True
         self._applying = False
         self._level = self._document.graph
-        self._field: QLineEdit | QPlainTextEdit
+        self._field: QLineEdit | TextArea
         if isinstance(card.node, NoteNode):
-            self._field = note = QPlainTextEdit(view)
+            self._field = note = TextArea(view)
             note.setPlainText(card.node.config.text)
             note.moveCursor(QTextCursor.MoveOperation.End)
-            note.textChanged.connect(
-                lambda: self._apply("Edit note", "text", note.document().toRawText().replace("\u2029", "\n"))
-            )
+            note.textChanged.connect(lambda: self._apply("Edit note", "text", note.text()))
         else:
             self._field = title = QLineEdit(title_of(card.node), view)
             title.selectAll()

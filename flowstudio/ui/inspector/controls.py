@@ -78,9 +78,7 @@ class TextBox(TextArea):
             self.left.emit()
             event.ignore()
         elif not self.isReadOnly():
-            # Qt's own Shift+Enter inserts U+2028, which no reader of the text takes for a new line.
-            self.insertPlainText("\n")
-            self.ensureCursorVisible()
+            self.break_line()
 
     def paste_text(self, text: str) -> None:
         if not self.single_line:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QAbstractScrollArea, QTreeWidget, QTreeWidgetItem, QWidget
 
 from flowstudio.expressions import ExpressionError, highlight
@@ -134,13 +134,13 @@ class ExpressionBox(TextBox):
         typed = event.text()
         self._typing = bool(typed) and (typed.isprintable() or (typed == "\b" and self.completing))
         super().keyPressEvent(event)
-        if self._typing:
-            self._typing = False
-            before = self.before_cursor()
-            if before[-1:].isalnum() or before.endswith((".", "_", "$", "{{", "{{ ")):
-                self._show_completions()
-            else:
-                self.close_completions()
+        self._follow_typing()
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        # Accents from dead keys arrive this way, as does all that an input method composes.
+        self._typing = bool(event.commitString()) and self.hasFocus()
+        super().inputMethodEvent(event)
+        self._follow_typing()
 
     def field_text(self, source: str) -> str:
         source = super().field_text(source)
@@ -160,6 +160,15 @@ class ExpressionBox(TextBox):
         else:
             self.accept_completion()
         return True
+
+    def _follow_typing(self) -> None:
+        if self._typing:
+            self._typing = False
+            before = self.before_cursor()
+            if before[-1:].isalnum() or before.endswith((".", "_", "$", "{{", "{{ ")):
+                self._show_completions()
+            else:
+                self.close_completions()
 
     def _follow_cursor(self) -> None:
         if not self._typing:

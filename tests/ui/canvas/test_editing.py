@@ -152,9 +152,10 @@ def test_f2_renames_and_escape_does_not(canvas):
     canvas.assert_one_undo_step()
 
 
-def test_typing_in_a_note_reaches_the_document_at_once_as_one_step(canvas):
+@pytest.mark.parametrize("new_line", ["Return", "Shift+Return"])
+def test_typing_in_a_note_reaches_the_document_at_once_as_one_step(canvas, new_line):
     canvas.double_click(canvas.middle("note"))
-    canvas.keys("Return")
+    canvas.keys(new_line)
     canvas.type("again")
     assert canvas.node("note").config.text == "Hello\nagain"
     canvas.click(EMPTY)

@@ -1,5 +1,6 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QImage
 
 from flowstudio.ui.code_editor import CodeEditor
 from flowstudio.ui.theme import apply_theme
@@ -38,3 +39,33 @@ def test_an_error_is_underlined_at_its_place_until_the_next_edit(editor, qtbot):
     assert [mark.cursor.selectedText() for mark in editor.extraSelections()] == ["oops"]
     qtbot.keyClicks(editor, "1")
     assert (editor.text(), editor.extraSelections()) == ("😀\nx = 1oops", [])
+
+
+def test_shift_enter_starts_a_line_that_python_can_read(editor, qtbot):
+    qtbot.keyClicks(editor, "if x:")
+    qtbot.keyClick(editor, Qt.Key_Return, Qt.ShiftModifier)
+    assert editor.text() == "if x:\n    "
+
+
+def test_pasting_a_picture_leaves_the_selected_text(editor, qapp):
+    editor.set_text("keep")
+    editor.selectAll()
+    qapp.clipboard().setImage(QImage(2, 2, QImage.Format_RGB32))
+    editor.paste()
+    qapp.clipboard().clear()
+    assert editor.text() == "keep"
+
+
+def test_the_line_numbers_are_drawn_again_for_a_new_text(editor, qtbot):
+    painted = []
+
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            painted.extend([watched] * (event.type() == QEvent.Paint))
+            return False
+
+    editor.clearFocus()
+    qtbot.wait(20)
+    editor._gutter.installEventFilter(Watcher(editor))
+    editor.set_text("one\ntwo")
+    qtbot.waitUntil(lambda: bool(painted), timeout=5_000)

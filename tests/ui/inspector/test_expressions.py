@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QTextCharFormat
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QInputMethodEvent, QTextCharFormat
 from PySide6.QtWidgets import QApplication
 
 from flowstudio.expressions import evaluate
@@ -74,6 +74,18 @@ def test_real_fields_are_completed_and_odd_names_are_quoted(inspect):
     ui.press(Qt.Key_Down)
     ui.press(Qt.Key_Return)
     assert ui.config().message == 'in {{ steps.load.rows[0]["Unit price"]'
+
+
+def test_completions_follow_what_an_input_method_commits(inspect, qapp):
+    ui = inspect(a=("log", {}), sources=RAN)
+    ui["message"].set_text("😀 ")
+    ui.type("message", "{{ input.")
+    composed = QInputMethodEvent()
+    composed.setCommitString("n")
+    qapp.sendEvent(ui["message"], composed)
+    assert offered(ui["message"]) == ["name"]
+    ui.press(Qt.Key_Return)
+    assert ui.config().message == "😀 {{ input.name"
 
 
 def test_escape_closes_the_completions_and_keeps_the_text(inspect):
