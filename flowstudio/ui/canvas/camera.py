@@ -25,6 +25,7 @@ from flowstudio.ui.theme import theme
 MIN_ZOOM, MAX_ZOOM = 0.02, 3.0
 _FIT_MARGIN = 48
 _ROOM_AROUND = 64
+_CLEARANCE = 16
 _ZOOM_SETTLES_MS = 120
 _CARD_CACHE_KB = 64 * 1024
 
@@ -36,6 +37,7 @@ class Camera(QGraphicsView):
         super().__init__(parent)
         self.flow_scene = FlowScene(document, self)
         self.covered = QRectF()  # pixels that the minimap hides
+        self.overlays: list[QWidget] = []  # what floats over the cards
         self._fit_pending = True  # until the first frame, before which the layout may still change
         self._snapshot: tuple[QPixmap, QRectF, float] | None = None
         self._taking_snapshot = False
@@ -93,12 +95,25 @@ class Camera(QGraphicsView):
             room.setBottom(self.covered.top() - 12)
             self._fit_into(room)
 
+    def shows(self, box: QRectF) -> bool:
+        return self.visible_area().contains(box) and not self._overlays_on(box)
+
     def bring_into_view(self, box: QRectF) -> None:
         seen = self.visible_area()
         if not seen.contains(box):
             # A margin that does not fit would push the box itself out at the other side.
             above = clamp((seen.height() - box.height()) / 2, 0, _ROOM_AROUND)
             self.ensureVisible(box.adjusted(-_ROOM_AROUND, -above, _ROOM_AROUND, above), 0, 0)
+        for _ in self.overlays:  # getting clear of one can bring up the minimap
+            if not (hiding := self._overlays_on(box)):
+                break
+            pixels, height = self.viewportTransform().mapRect(box), self.viewport().height()
+            if hiding[0].center().y() > height / 2:
+                self.pan_by(
+                    0, -clamp(pixels.bottom() + _CLEARANCE - hiding[0].top(), 0, max(pixels.top(), 0))
+                )
+            else:
+                self.pan_by(0, hiding[0].bottom() + _CLEARANCE - pixels.top())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         angle, keys = event.angleDelta(), event.modifiers()
@@ -156,6 +171,11 @@ class Camera(QGraphicsView):
             self.flow_scene.backdrop.paint(painter, self.viewport().size(), self.devicePixelRatioF())
         paint_tints(painter, self.flow_scene.tints, rect)
         painter.restore()
+
+    def _overlays_on(self, box: QRectF) -> list[QRectF]:
+        pixels = self.viewportTransform().mapRect(box)
+        shown = (QRectF(overlay.geometry()) for overlay in self.overlays if overlay.isVisible())
+        return [area for area in shown if area.intersects(pixels)]
 
     def _take_snapshot(self) -> QPixmap:
         """Painted over the backdrop's own picture, which is of no use at another zoom."""

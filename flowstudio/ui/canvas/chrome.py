@@ -52,6 +52,7 @@ class Chrome(QObject):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # each has its own key
             button.clicked.connect(action.trigger)
         self._zoom_bar = _floating(view, "zoomBar", row(*buttons.values(), gap=0, margins=(1, 1)))
+        view.overlays += [self._zoom_bar, self.minimap]
         self._empty = EmptyState("mouse-pointer-click", "", "", view)
         self._empty.setObjectName("canvasEmpty")
         self._hint = plain_label("Click + or press Tab to add the first step, or drag in a block.", "muted")
@@ -116,6 +117,7 @@ class Chrome(QObject):
             return
         self._titles = titles
         if self._breadcrumb:
+            self._view.overlays.remove(self._breadcrumb)
             self._breadcrumb.setObjectName("")
             self._breadcrumb.hide()
             self._breadcrumb.deleteLater()
@@ -131,6 +133,7 @@ class Chrome(QObject):
             self._breadcrumb = _floating(self._view, "breadcrumb", row(*parts, here, gap=0, margins=(1, 1)))
             self._breadcrumb.move(_INSET, _INSET)
             self._breadcrumb.show()
+            self._view.overlays.append(self._breadcrumb)
 
     def _go_up_to(self, depth: int) -> None:
         self._document.reveal("::".join(self._document.path[: depth + 1]))

@@ -299,7 +299,7 @@ class CanvasView(Surface):
         box = self.flow_scene.cards[node_id].box
         if self.zoom < TEXT_ZOOM:
             self.look_at(box.center(), 1)
-        elif not self.visible_area().contains(box):
+        elif not self.shows(box):
             self.look_at(box.center(), self.zoom)
 
 

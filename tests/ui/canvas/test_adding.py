@@ -1,10 +1,12 @@
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, QRectF, Qt, QUrl
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph.edits import new_graph
+from flowstudio.graph.layout import CARD_WIDTH, COLUMN_STEP
 from flowstudio.graph.limits import MAX_NODES
 from flowstudio.ui.canvas.block_search import search_blocks
 from flowstudio.ui.canvas.geometry import PLUS_OFFSET
@@ -148,3 +150,18 @@ def test_a_step_inserted_in_a_short_wire_pushes_what_follows_to_the_right(canvas
     assert a.right() < new.left() < new.right() < b.left()
     assert new.top() == b.top()
     canvas.assert_one_undo_step()
+
+
+@pytest.mark.parametrize("zoom", [0.4, 1])
+@pytest.mark.parametrize("name", ["zoomBar", "minimap"])
+def test_a_new_node_does_not_land_behind_what_floats_over_the_canvas(show, name, zoom):
+    view = show(flow([node("start", "trigger", 0, 0), node("far", "wait", -9000, 0)])).view
+    overlay = QRectF(view.findChild(QWidget, name).geometry())
+    view.look_at(QPointF(), zoom)
+    landing = view.viewportTransform().map(QPointF(COLUMN_STEP + CARD_WIDTH / 2, 48))
+    view.pan_by(*(overlay.center() - landing).toTuple())
+    view.document.select(["start"])
+    view.add_block("wait")
+    box = view.walking.card().box
+    assert view.visible_area().contains(box)
+    assert not overlay.intersects(view.viewportTransform().mapRect(box))
