@@ -144,7 +144,7 @@ class RowList(QListView):
         if len(rows) == len(self.rows):
             self._model.rows = rows
             if rows:
-                self._model.dataChanged.emit(self._model.index(0), self._model.index(len(rows) - 1))
+                self._model.dataChanged.emit(self._model.index(0), self._model.index(len(rows) - 1), [])
         else:
             position = self.verticalScrollBar().value()
             self.set_rows(rows)

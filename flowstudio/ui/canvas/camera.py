@@ -109,9 +109,8 @@ class Camera(QGraphicsView):
                 break
             pixels, height = self.viewportTransform().mapRect(box), self.viewport().height()
             if hiding[0].center().y() > height / 2:
-                self.pan_by(
-                    0, -clamp(pixels.bottom() + _CLEARANCE - hiding[0].top(), 0, max(pixels.top(), 0))
-                )
+                room_above = max(pixels.top(), 0)
+                self.pan_by(0, -min(pixels.bottom() + _CLEARANCE - hiding[0].top(), room_above))
             else:
                 self.pan_by(0, hiding[0].bottom() + _CLEARANCE - pixels.top())
 
