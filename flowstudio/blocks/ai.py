@@ -128,7 +128,8 @@ async def chat(config: ChatConfig, context: BlockContext) -> dict[str, Any]:
     if not config.prompt.strip():
         raise BlockError("The prompt came out empty.", field="prompt")
     base = parse_url(config.url)
-    url = base.with_path(base.path.rstrip("/").removesuffix(_ENDPOINT) + _ENDPOINT, keep_query=True)
+    path = base.raw_path.rstrip("/").removesuffix(_ENDPOINT) + _ENDPOINT
+    url = base.with_path(path, encoded=True, keep_query=True)
     body = await asyncio.to_thread(lambda: json.dumps(_payload(config)).encode())
     connections = await web_connections(context, config.connection, *config.more_connections)
     async with open_client(context.host, connections, seconds=seconds_for(config, DEFAULT_SECONDS)) as web:

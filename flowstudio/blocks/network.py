@@ -4,6 +4,7 @@ import asyncio
 import functools
 import importlib
 import ipaddress
+import sys
 from typing import TYPE_CHECKING
 
 from flowstudio.engine.host import BlockError
@@ -32,6 +33,11 @@ def is_this_computer(host: str) -> bool:
 def _system_trust() -> "ssl.SSLContext":
     import ssl
 
+    if sys.platform not in ("win32", "darwin") and ssl.get_default_verify_paths().cafile:
+        # truststore would read this same file for each connection, and stop the event loop for 30 ms.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()
+        return context
     import truststore
 
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -114,8 +114,8 @@ async def _read(request: web.Request) -> dict[str, Any]:
         "path": request.path,
         "query": {name: value for name, value in _fields(request.query).items() if name != "token"},
         "headers": {
-            name.lower(): value.encode(errors="replace").decode()
-            for name, value in request.headers.items()
+            name.lower(): ", ".join(request.headers.getall(name)).encode(errors="replace").decode()
+            for name in request.headers
             if not any(word in name.lower() for word in _SECRET_HEADER_WORDS)
         },
         "body": body,
@@ -124,7 +124,10 @@ async def _read(request: web.Request) -> dict[str, Any]:
 
 async def _body(request: web.Request) -> Any:
     if request.content_type == "multipart/form-data":
-        return _fields(await request.post())
+        try:
+            return _fields(await request.post())
+        except (HttpProcessingError, RuntimeError):
+            raise ValueError("A part of the form has a wrong header or an unknown encoding.") from None
     data = await request.read()
     if not data:
         return None

@@ -200,3 +200,18 @@ async def test_a_form_field_with_a_type_of_its_own_is_text_and_no_file(service, 
         assert service.runs.start_of((await response.json())["run_id"]).input["body"] == {
             "payload": '{"n": 1}'
         }
+
+
+async def test_a_repeated_header_keeps_all_its_values(service, hook, client):
+    headers = [*SIGNED.items(), ("X-Forwarded-For", "a"), ("X-Forwarded-For", "b")]
+    async with client.post(await hook(), headers=headers) as response:
+        received = service.runs.start_of((await response.json())["run_id"]).input
+    assert received["headers"]["x-forwarded-for"] == "a, b"
+
+
+@pytest.mark.parametrize("line", ["nonsense", "Content-Transfer-Encoding: unheard-of"])
+async def test_a_form_with_a_broken_part_is_the_senders_fault(hook, client, line):
+    body = f'--b\r\nContent-Disposition: form-data; name="a"\r\n{line}\r\n\r\nx\r\n--b--\r\n'
+    headers = {**SIGNED, "Content-Type": "multipart/form-data; boundary=b"}
+    async with client.post(await hook(), data=body, headers=headers) as response:
+        assert response.status == 400

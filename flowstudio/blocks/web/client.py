@@ -7,6 +7,7 @@ import urllib.request
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
+from http.cookies import BaseCookie, CookieError
 
 import aiohttp
 from yarl import URL
@@ -16,7 +17,7 @@ from flowstudio.blocks.moments import duration_text
 from flowstudio.blocks.network import is_this_computer, tls_context, why_unreachable
 from flowstudio.blocks.text import shorten
 from flowstudio.blocks.web import signing
-from flowstudio.blocks.web.headers import is_secret_header
+from flowstudio.blocks.web.headers import is_secret_header, looks_like_credential
 from flowstudio.blocks.web.messages import Request, Response, check_header, parse_url
 from flowstudio.engine.host import BlockError, Connection, Host
 from flowstudio.graph.configs import ActionConfig
@@ -35,6 +36,34 @@ FIRST_PAUSE_SECONDS = 0.5
 
 class Unreachable(BlockError):
     pass
+
+
+class _NotResent(aiohttp.ClientError):
+    pass
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these errors aiohttp would resend a PUT or DELETE, which may have had its effect."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise  # nothing was sent
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _NotResent from error
+
+
+class _Cookies(aiohttp.CookieJar):
+    """Returns a cookie as it was spelled. aiohttp would put quotes around one that holds a / or an =."""
+
+    def filter_cookies(self, request_url: URL) -> BaseCookie[str]:
+        spellings = {(cookie.key, cookie.value): cookie.coded_value for cookie in self}
+        chosen = super().filter_cookies(request_url)
+        for cookie in chosen.values():
+            with contextlib.suppress(CookieError, KeyError):
+                cookie.set(cookie.key, cookie.value, spellings[cookie.key, cookie.value])
+        return chosen
 
 
 @dataclass(kw_only=True)
@@ -100,7 +129,11 @@ class Client:
             request = replace(request, url=signing.unsigned(request.url, self.connections))
             if request.origin != first.origin:
                 connections = ()
-                harmless = {k: v for k, v in request.headers.items() if not is_secret_header(k)}
+                harmless = {
+                    name: value
+                    for name, value in request.headers.items()
+                    if not (is_secret_header(name) or looks_like_credential(name, value))
+                }
                 request = replace(request, headers=harmless)
         raise BlockError(f"{first} was redirected more than {MAX_REDIRECTS} times.", field="url")
 
@@ -117,6 +150,7 @@ class Client:
                 headers=request.headers,
                 data=request.body,
                 allow_redirects=False,
+                middlewares=() if request.method in SAFE_METHODS else (_send_once,),
                 ssl=await asyncio.to_thread(tls_context, ca_file) if secure else True,
                 proxy=None if local else await asyncio.to_thread(_proxy_for, request.url),
             ) as answer:
@@ -132,6 +166,9 @@ class Client:
                     next_link=_next_link(answer),
                     data=await self._read(answer, shown),
                 )
+        except aiohttp.ConnectionTimeoutError:
+            problem = f"the server accepted no connection within {duration_text(CONNECT_SECONDS * 1000)}"
+            raise Unreachable(f"{shown} failed: {problem}.", field="url") from None
         except TimeoutError:
             raise BlockError(f"{shown} timed out. Set a longer Timeout to wait for it.") from None
         except aiohttp.ClientSSLError as error:
@@ -140,6 +177,15 @@ class Client:
             raise BlockError(f"{shown} failed: the proxy answered {error.status}.", field="url") from None
         except aiohttp.ClientResponseError:
             raise BlockError(f"{shown} failed: the answer is not valid HTTP.", field="url") from None
+        except _NotResent:
+            problem = "the connection was lost. The server may have acted on it, so it was not sent again"
+            raise Unreachable(f"{shown} failed: {problem}.", field="url") from None
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError):
+            # Not in the error's own words, which may quote the headers, cookies and all.
+            raise Unreachable(f"{shown} failed: the answer was cut off or damaged.", field="url") from None
+        except aiohttp.ClientProxyConnectionError as error:
+            problem = f"the proxy {error.host}:{error.port} cannot be used: {why_unreachable(error)}"
+            raise Unreachable(f"{shown} failed: {problem}.", field="url") from None
         except ValueError as error:
             raise BlockError(f"{shown} cannot be sent: {error}") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -160,7 +206,9 @@ class Client:
 
 def _next_link(answer: aiohttp.ClientResponse) -> str | None:
     try:
-        return str(answer.links["next"]["url"]) if "next" in answer.links else ""
+        # A link may have several relations, as in rel="next last".
+        found = (link["url"] for names, link in answer.links.items() if "next" in names.lower().split())
+        return str(next(found, ""))
     except ValueError:
         return None  # the request was delivered, so only paging may fail for this
 
@@ -181,16 +229,23 @@ async def open_client(
     async with aiohttp.ClientSession(
         timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),
         headers={"User-Agent": "FlowStudio"},
-        cookie_jar=aiohttp.CookieJar(unsafe=True),  # or a server named by its address gets no cookies back
+        skip_auto_headers=("Content-Type",),  # an empty POST would claim to be binary, which servers refuse
+        cookie_jar=_Cookies(unsafe=True),  # or a server named by its address gets no cookies back
         max_field_size=64 * 1024,  # real servers send security policies longer than the default
     ) as session:
         yield Client(session=session, host=host, connections=connections, limit=limit)
 
 
-def _proxy_for(url: URL) -> str | None:
-    return (
-        None if urllib.request.proxy_bypass(url.host or "") else urllib.request.getproxies().get(url.scheme)
-    )
+def _proxy_for(url: URL) -> URL | None:
+    given = urllib.request.getproxies().get(url.scheme)
+    if not given or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    with contextlib.suppress(ValueError):
+        proxy = URL(given if "://" in given else f"http://{given}")
+        if proxy.host and proxy.scheme in ("http", "https"):  # aiohttp would speak HTTP to a SOCKS proxy
+            return proxy
+    # The setting is not quoted, since it may hold a password.
+    raise BlockError(f"This computer's proxy for {url.scheme} is not of the form http://host:port.")
 
 
 def _readable(text: str) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from yarl import URL
 
@@ -14,6 +14,7 @@ from flowstudio.engine.host import BlockError
 from flowstudio.graph.json_text import UnreadableError
 
 _STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
+_DOT_SEGMENT = re.compile(r"/\.\.?(/|$)")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -27,11 +28,18 @@ def parse_url(text: str, base: URL | None = None) -> URL:
             f"“{shown}…” is not a web address, such as https://example.com/orders.", field="url"
         ) from None
     url = url.with_fragment(None)
-    if query := text.strip().partition("#")[0].partition("?")[2]:
-        # The library would unescape some characters, which breaks an address that is signed as it is spelled.
-        spelled = quote(_STRAY_PERCENT.sub("%25", query), safe="%!$&'()*+,/:;=?@")
-        return URL(f"{url.with_query(None)}?{spelled}", encoded=True)
+    # The library would unescape some characters. That turns a value's ; or = into syntax, and breaks an
+    # address that is signed as it is spelled.
+    written = urlsplit(text.strip())
+    if "%" in written.path and written.path.startswith("/") and not _DOT_SEGMENT.search(written.path):
+        url = url.with_path(_escaped(written.path), encoded=True, keep_query=True)
+    if written.query:
+        return URL(f"{url.with_query(None)}?{_escaped(written.query)}", encoded=True)
     return url
+
+
+def _escaped(text: str) -> str:
+    return quote(_STRAY_PERCENT.sub("%25", text), safe="%!$&'()*+,/:;=?@")
 
 
 def check_header(name: str, value: str) -> None:
