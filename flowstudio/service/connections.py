@@ -6,8 +6,10 @@ import logging
 import os
 import re
 import secrets
+import threading
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +19,13 @@ from flowstudio.blocks.connection_kinds import CONNECTION_VARIABLE, KINDS, SECRE
 from flowstudio.engine.host import BlockError, Connection
 from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.json_text import UnreadableError, load_json
-from flowstudio.service.masking import Masker
+from flowstudio.service.masking import MIN_LENGTH, Masker
 from flowstudio.store.connections import ConnectionRow, ConnectionStore
 from flowstudio.store.database import Database
 from flowstudio.store.errors import NotFoundError, StoreError
+from flowstudio.store.vault import KeychainError
 
-# Every result is searched for each secret, and keychains refuse much less than this.
+# Every result is searched for each secret.
 MAX_SECRET_LENGTH = 16_384
 
 log = logging.getLogger(__name__)
@@ -101,6 +104,7 @@ class Connections:
         self._store = ConnectionStore(db)
         self._masker = Masker()
         self._secrets: dict[tuple[str, int], str] = {}
+        self._readings: dict[tuple[str, int], Future[Connection]] = {}
         self._defined: dict[str, Connection] = {}
         self._given: dict[str, str] = {}
         self._read_environment()
@@ -139,12 +143,30 @@ class Connections:
             "": f"No secret is stored. One can be given in {secret_variable(listed.name)}.",
         }[listed.secret_in]
 
-    async def get(self, connection_id: str) -> Connection:
+    async def get(self, connection_id: str, *, ask_again: bool = True) -> Connection:
+        """Without `ask_again`, a keychain that has refused is left alone, since each try shows a prompt."""
         connection_id = connection_id.lower()
         row = self._store.get(connection_id)
         if row and connection_id not in self._defined and (row.id, row.version) not in self._secrets:
-            return await asyncio.to_thread(self.reveal, connection_id)
+            reading = self._readings.get((row.id, row.version))
+            if reading is None or (ask_again and reading.done()):
+                reading = self._readings[row.id, row.version] = self._read_aside(row)
+            return await asyncio.wrap_future(reading)
         return self.reveal(connection_id)
+
+    def _read_aside(self, row: ConnectionRow) -> Future[Connection]:
+        """A prompt can stay open all night. It must neither use up a pool's threads nor hold up the exit."""
+        reading: Future[Connection] = Future()
+        reading.set_running_or_notify_cancel()  # so that one who stops waiting cancels it for nobody else
+
+        def read() -> None:
+            try:
+                reading.set_result(self._complete(row))
+            except Exception as error:
+                reading.set_exception(error)
+
+        threading.Thread(target=read, name="keychain", daemon=True).start()
+        return reading
 
     def reveal(self, connection_id: str) -> Connection:
         if connection_id in self._defined:
@@ -168,7 +190,13 @@ class Connections:
             raise InvalidConnection("A connection needs a name.")
         connection_id = _checked_id(connection_id) if connection_id else str(uuid.uuid4())
         row = ConnectionRow(id=connection_id, name=name, kind=kind, settings=checked_settings(kind, settings))
-        return self.keep(row, None if secret is None else _checked_secret(kind, secret))
+        secret = secret and _checked_secret(kind, secret)
+        # A password is its server's choice, and travels only in a sign-in or in a longer, masked pair.
+        if secret and len(secret) < MIN_LENGTH and KINDS[kind].secret_title != "Password":
+            raise InvalidConnection(
+                f"A key or token needs {MIN_LENGTH} characters or more. A shorter one cannot be masked."
+            )
+        return self.keep(row, secret)
 
     def keep(self, row: ConnectionRow, secret: str | None) -> Listed:
         """`save` without its checks, for a secret that must be put away although settings are missing."""
@@ -176,7 +204,13 @@ class Connections:
         if namesake := self.namesake(row):
             raise InvalidConnection(f"There is already a connection named “{namesake.name}”.")
         self._masker.hide(secret or "")
-        self._store.save(row, secret)
+        try:
+            self._store.save(row, secret)
+        except KeychainError as error:
+            variable = secret_variable(row.name)
+            raise StoreError(
+                f"{error} Nothing was saved. Open the keychain, or save no secret and set {variable}."
+            ) from error
         return self.find(row.id)
 
     def namesake(self, row: ConnectionRow) -> Listed | None:
@@ -216,11 +250,14 @@ class Connections:
 
     def _complete(self, row: ConnectionRow) -> Connection:
         secret = self._given_secret(row) or self._secrets.get((row.id, row.version))
-        advice = f"Enter it again, or set {secret_variable(row.name)}."
+        otherwise = f"or set {secret_variable(row.name)}."
+        advice = f"Enter it again, {otherwise}"
         if secret is None:
             try:
                 secret = self._store.vault.get(row.id, row.secret_in)
             except StoreError as error:
+                if isinstance(error, KeychainError):
+                    advice = f"Open the keychain, {otherwise}"
                 raise BlockError(f"“{row.name}”: {error} {advice}", field="connection") from None
         if secret is None or (not secret and KINDS[row.kind].needs_secret):
             raise BlockError(f"The connection “{row.name}” has no secret. {advice}", field="connection")

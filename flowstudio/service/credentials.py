@@ -13,7 +13,7 @@ from urllib.parse import unquote, unquote_plus
 
 from flowstudio.blocks.connection_kinds import KINDS, PATH_PLACEHOLDER, origin_of
 from flowstudio.blocks.web.curl import read_curl
-from flowstudio.blocks.web.headers import is_secret_header
+from flowstudio.blocks.web.headers import is_secret_header, looks_like_credential
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.models import FlowGraph, FlowNode, PlaceholderNode
 from flowstudio.graph.nesting import inner_graph, own_json, with_inner_graph, with_nodes
@@ -28,7 +28,9 @@ _SECRET_PARAMETER = re.compile(
     re.I,
 )
 # These also name ordinary values, as in key=name, so only a long value counts.
-_MAYBE_SECRET_PARAMETER = re.compile(r"key|token|auth|appid|sig", re.I)
+_MAYBE_SECRET_PARAMETER = re.compile(
+    r"key|token|auth|appid|sig|jwt|[\w-]*(api[-_]?(key|token)|access[-_]?token|secret|password)", re.I
+)
 _KEY_LENGTH = 12
 _USER_INFO = re.compile(r"(?<=://)([^/?#]*)@")
 # What follows a colon in the server's place is a port, or else a password whose @ is still to be typed.
@@ -45,6 +47,7 @@ _PAIRS = (
     re.compile(r'(?<![\w-])([\w-]+)("\s*:\s*")((?:[^"\\\n]|\\.)*)'),
     re.compile(r"""(?<![\w-])([\w-]+)(\\+"\s*:\s*\\+"|'\s*:\s*'|:\s*"|"\s+")([^"'\\\n]*)"""),
 )
+_OBJECT = r'\s*:\s*\{(?:\}\}(?=[^"\n:,]*")|[^}])*'
 # One credential gets one id, in every node and undo step, from which the secret cannot be worked out.
 _ID_KEY = secrets.token_bytes(32)
 
@@ -116,9 +119,8 @@ def text_without_credentials(text: str) -> str:
         r"""https?://[^\s"'\\]*""", lambda url: _UNFINISHED_PASSWORD.sub(r"\1", _clean_url(url[0], [])), text
     )
     # Elsewhere than in a query, a name such as "key" is an ordinary setting.
-    text = re.sub(
-        r'"query"\s*:\s*\{(?:\}\}(?=[^"\n:,]*")|[^}])*', lambda query: blank(query[0], _from_parameter), text
-    )
+    text = re.sub(f'"query"{_OBJECT}', lambda query: blank(query[0], _from_parameter), text)
+    text = re.sub(f'"headers"{_OBJECT}', lambda headers: blank(headers[0], _from_any_header), text)
     return blank(text, _from_header)
 
 
@@ -170,7 +172,9 @@ def _found_in_node(node: FlowNode) -> tuple[FlowNode, tuple[Credential, ...]] | 
     url = config.get("url")
     if isinstance(url, str):
         clean["url"] = url = _clean_url(url, typed)
-    for key, read in (("query", _from_parameter), ("headers", _from_header)):
+    # A connection for a computed server refuses until it is filled in, and a guess must not stop a flow.
+    from_header = _from_any_header if _origin(url) else _from_header
+    for key, read in (("query", _from_parameter), ("headers", from_header)):
         if isinstance(pairs := config.get(key), dict):
             taken = {name: each for name, value in pairs.items() if (each := read(name, value))}
             clean[key] = {name: value for name, value in pairs.items() if name not in taken}
@@ -198,6 +202,12 @@ def _from_header(name: str, value: Any) -> _Typed | None:
     if name.strip().lower() == "authorization" and text.lower().startswith("bearer "):
         return "bearer", {}, text[len("bearer ") :].strip()
     return "header", {"header": name.strip()}, text
+
+
+def _from_any_header(name: str, value: Any) -> _Typed | None:
+    text = _literal(value)
+    guessed = text and not is_secret_header(name) and looks_like_credential(name, text)
+    return ("header", {"header": name.strip()}, text) if guessed else _from_header(name, value)
 
 
 def _from_parameter(name: str, value: Any) -> _Typed | None:

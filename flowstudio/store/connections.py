@@ -1,12 +1,16 @@
 """The connections of a data folder. Their settings are in the database, and their secrets in the vault."""
 
 import json
+import logging
 import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
 from flowstudio.store.database import Database, to_json
-from flowstudio.store.vault import Place, Vault
+from flowstudio.store.errors import StoreError
+from flowstudio.store.vault import SERVICE, Place, Vault
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +53,23 @@ class ConnectionStore:
         values = (row.id, row.name, row.kind, to_json(row.settings), place)
         self._db.write(lambda sql: sql.execute(statement, values).close(), "connections")
         if place != before:
-            self.vault.remove(row.id, before)
+            try:
+                self.vault.remove(row.id, before)
+            except StoreError as error:
+                log.warning("The earlier secret of “%s” %s", row.name, _left_behind(row.id, before, error))
 
     def delete(self, connection_id: str) -> None:
+        """The connection goes even if its secret cannot, since that keychain may never come back."""
         if row := self.get(connection_id):
             statement = "DELETE FROM connections WHERE id = ?"
             self._db.write(lambda sql: sql.execute(statement, (row.id,)).close(), "connections")
-            self.vault.remove(row.id, row.secret_in)
+            try:
+                self.vault.remove(row.id, row.secret_in)
+            except StoreError as error:
+                left = _left_behind(row.id, row.secret_in, error)
+                raise StoreError(f"“{row.name}” has been removed, but its secret {left}") from error
+
+
+def _left_behind(connection_id: str, place: Place, error: StoreError) -> str:
+    entry = f" Delete its entry {connection_id}, under “{SERVICE}”." if place == "keychain" else ""
+    return f"could not be erased. {error}{entry}"

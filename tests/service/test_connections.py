@@ -16,8 +16,14 @@ from flowstudio.engine.host import BlockError
 from flowstudio.graph.reading import dump_graph, graph_text
 from flowstudio.service.access import access_summary, missing_connections, remap_connections
 from flowstudio.service.connections import Connections
-from flowstudio.service.credentials import has_credentials, lift_credentials, without_credentials
+from flowstudio.service.credentials import (
+    has_credentials,
+    lift_credentials,
+    text_without_credentials,
+    without_credentials,
+)
 from flowstudio.service.masking import Masker
+from flowstudio.store.connections import ConnectionRow
 from flowstudio.store.errors import StoreError
 from tests.servers import SECRET, mail_server, serving
 from tests.service.support import chain, node
@@ -78,7 +84,8 @@ async def test_the_environment_supplies_secrets_and_whole_connections(service, m
 @pytest.mark.parametrize(
     ("name", "settings", "secret", "message"),
     [
-        ("shop", SHOP, "x", "already a connection"),
+        ("b", SHOP, "Bearer abc", "4 characters or more"),
+        ("shop", SHOP, KEY, "already a connection"),
         ("b", {}, "x", "Fill in Server"),
         ("b", {"origin": "ftp://a.test"}, "x", "begins with https"),
         ("b", {**SHOP, "token": "x"}, "x", "no such setting"),
@@ -86,7 +93,7 @@ async def test_the_environment_supplies_secrets_and_whole_connections(service, m
     ],
 )
 async def test_a_wrong_connection_is_not_saved(service, name, settings, secret, message):
-    service.connections.save("Shop", "bearer", SHOP, "x")
+    service.connections.save("Shop", "bearer", SHOP, KEY)
     with pytest.raises(StoreError, match=message):
         service.connections.save(name, "bearer", settings, secret)
     assert len(service.connections.list()) == 1
@@ -152,6 +159,12 @@ def request(**config):
         {"headers": {"authorization": f"Bearer {KEY}"}},
         {"headers": {"X-Api-Key": KEY, "Cookie": f"id={KEY}"}},
         {"headers": {"X-Shopify-Access-Token": KEY}, "method": "UNREADABLE"},
+        *({"headers": {name: KEY}} for name in ("X-Api-Token", "X-Shop-Secret", "Ocp-Apim-Subscription-Key")),
+        *({"headers": {name: KEY}} for name in ("X-Shop-Key", "AppToken", "X-Session-Id", "X-Passphrase")),
+        {"headers": {"X-Shop": f"Bearer {KEY}"}},
+        {"headers": {"X-Shop": f"sk_live_{KEY}-0123"}},
+        {"headers": {"X-Shop": f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{KEY}"}},
+        {"query": {"hapikey": KEY, "consumer_secret": KEY}},
         {"query": {"token": KEY}},
         {"url": f"https://me:{KEY}@a.test/x"},
         {"url": f"https://{KEY}@a.test/x"},
@@ -173,6 +186,33 @@ def test_ordinary_values_and_expressions_stay_in_the_graph():
     headers = {"Authorization": "Bearer {{ steps.login.token }}", "Idempotency-Key": KEY, "X-Api-Key": ""}
     graph = request(url=f"https://a.test/@me?key=name&page_token={KEY}&to=a@b.test", headers=headers)
     assert without_credentials(graph) is graph
+
+
+def test_a_guess_takes_no_ordinary_header_and_stops_no_flow_with_a_computed_server():
+    ordinary = dict.fromkeys(
+        ("X-Request-Id", "X-Cache-Key", "X-Project-Key", "X-Page-Token", "X-Author"), KEY
+    )
+    ordinary |= {
+        "X-Sort-Key": "created_at_descending",
+        "X-Auth-Type": "oauth2",
+        "X-Plan": "Basic subscription",
+    }
+    assert not has_credentials(request(headers=ordinary))
+    assert not has_credentials(request(url="{{ input }}/x", headers={"X-Shop-Key": KEY}))
+
+
+def test_a_draft_of_broken_json_loses_a_guessed_header_but_no_setting_of_a_like_name():
+    text = f'{{"output_key": "orders_of_2026_sorted", "headers": {{"X-Shop-Key": "{KEY}'
+    assert text_without_credentials(text) == text.removesuffix(KEY)
+
+
+async def test_a_short_key_that_is_stored_already_and_a_short_password_still_work(service):
+    connections = service.connections
+    old = connections.keep(ConnectionRow(id=str(uuid.uuid4()), name="Old", kind="bearer", settings={}), "abc")
+    connections.save("Renamed", "bearer", SHOP, None, old.id)
+    assert (await connections.get(old.id)).secret == "abc"
+    await connections.get(connections.save("Router", "basic", {**SHOP, "username": "admin"}, "pw").id)
+    assert connections.mask(base64.b64encode(b"admin:pw").decode()) == "[secret]"
 
 
 def test_an_imported_flow_lists_what_it_can_touch_and_takes_local_connections():

@@ -33,6 +33,9 @@ MAX_BACKLOG = 1_000
 # Senders give up at about this time and send again, so they are told 202 while the run goes on.
 REPLY_SECONDS = 25
 
+# A keychain that waits to be unlocked would otherwise hold up the start, and with it every other trigger.
+KEYCHAIN_SECONDS = 3
+
 TRY_LATER = {"Retry-After": "10"}
 
 Accept = Callable[[dict[str, Any], str], Awaitable[Reply]]
@@ -108,13 +111,15 @@ class Webhooks:
         claims = listeners(await asyncio.to_thread(self._around.deployments.current))
         samples = await asyncio.to_thread(self._samples_wanted)
         trouble = await self._listen() if claims or samples else ""
+        needed = list({source.connection for rivals in claims.values() for _, source in rivals})
+        lacking = dict(zip(needed, await asyncio.gather(*map(self._token_problem, needed)), strict=True))
         problems = {}
         for (path, method), rivals in claims.items():
             first = rivals[0][0].flow
             for deployment, source in rivals:
                 if deployment.flow.id != first.id:
                     problems[deployment.flow.id] = f"“{first.name}” already listens for {method} {path}."
-                elif problem := trouble or await self._token_problem(source):
+                elif problem := trouble or lacking[source.connection]:
                     problems[first.id] = problem
         self.problems = problems
         return not trouble
@@ -149,12 +154,19 @@ class Webhooks:
             await self._server.stop()
         self._server = self._serving = None
 
-    async def _token_problem(self, source: WebhookSource) -> str:
+    async def _token(self, connection_id: str, *, ask_again: bool = True) -> str:
         try:
-            connection = await self._around.connections.get(source.connection)
+            async with asyncio.timeout(KEYCHAIN_SECONDS):
+                connection = await self._around.connections.get(connection_id, ask_again=ask_again)
+        except TimeoutError:
+            raise BlockError("The keychain is waiting to be unlocked.") from None
+        return connection.secret if connection.kind == "webhook" else ""
+
+    async def _token_problem(self, connection_id: str) -> str:
+        try:
+            return "" if await self._token(connection_id, ask_again=False) else "The webhook has no token."
         except BlockError as error:
             return f"The webhook's token is missing. {error}"
-        return "" if connection.kind == "webhook" and connection.secret else "The webhook has no token."
 
     def _samples_wanted(self) -> list[tuple[str, WebhookSource]]:
         rows = self._db.rows("SELECT id, source FROM samples WHERE sample IS NULL ORDER BY rowid")
@@ -179,9 +191,7 @@ class Webhooks:
         endpoints: dict[str, Endpoint] = {}
         try:
             for source, accept in await asyncio.to_thread(self._receivers, path):
-                connection = await self._around.connections.get(source.connection)
-                token = connection.secret if connection.kind == "webhook" else ""
-                endpoints[source.method] = Endpoint(token=token, accept=accept)
+                endpoints[source.method] = Endpoint(token=await self._token(source.connection), accept=accept)
         except (StoreError, BlockError):
             raise Refused(503, "This webhook is not ready.", TRY_LATER) from None
         return endpoints
