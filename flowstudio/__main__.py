@@ -5,6 +5,10 @@ if __name__ == "__main__":
         from flowstudio.blocks.code import child
 
         child.main()
+    elif sys.argv[1:] == ["--guard-processes"]:
+        from flowstudio.blocks.code import guard
+
+        guard.main()
     else:
         from flowstudio.cli import main
 

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from flowstudio.blocks.code import CHILD_ARGUMENT, processes
+from flowstudio.blocks.code import CHILD_ARGUMENT, GUARD_ARGUMENT, processes
 from flowstudio.engine.host import BlockError
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.reading import graph_text
@@ -112,13 +112,40 @@ async def test_a_failing_command_says_why(run_block):
         await run_block("command", {"program": "git status"})
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="A process there does not learn of its parent's end.")
-async def test_code_does_not_outlive_a_killed_program(tmp_path):
-    code = "import os, pathlib\npathlib.Path('pid').write_text(str(os.getpid()))\nwhile True: pass"
-    (tmp_path / "flow.json").write_text(graph_text(one_block("code.python", {"code": code})))
+@pytest.mark.parametrize("block", ["code.python", "command"])
+async def test_no_process_outlives_a_killed_program(tmp_path, block):
+    # The sum keeps the interpreter lock, so no thread within that process could end it.
+    code = FAMILY.removesuffix("time.sleep(99)") + "sum(range(10**10))"
+    config = (
+        {"code": code} if block == "code.python" else {"program": sys.executable, "arguments": ["-c", code]}
+    )
+    (tmp_path / "flow.json").write_text(graph_text(one_block(block, config)))
     with subprocess.Popen([sys.executable, "-m", "flowstudio", "run", tmp_path / "flow.json"]) as program:
         try:
-            pid = int(await until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
+            await until(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text())
+            family = psutil.Process(program.pid).children(recursive=True)
         finally:
             program.kill()
-    await until(lambda: not is_alive(pid))
+    assert len(family) >= 3  # with the guard
+    await until(lambda: not any(is_alive(member.pid) for member in family))
+
+
+def test_the_guard_ends_only_what_is_still_running_when_its_pipe_closes():
+    idle = [sys.executable, "-c", "input()"]
+    with (
+        subprocess.Popen(idle, stdin=subprocess.PIPE) as finished,
+        subprocess.Popen(idle, stdin=subprocess.PIPE) as running,
+    ):
+        lines = f"{finished.pid} {running.pid}\n{running.pid}\n{finished.pid}"  # the last was cut short
+        subprocess.run([sys.executable, "-m", "flowstudio", GUARD_ARGUMENT], input=lines.encode(), check=True)
+        assert running.wait(10) != 0
+        assert finished.poll() is None
+
+
+async def test_a_guard_that_was_killed_is_replaced(run_block):
+    await run_block("code.python", {"code": "pass"})
+    first = processes._guard._process
+    first.kill()
+    first.wait()
+    assert await run_block("code.python", {"code": "return 1"}) == 1
+    assert processes._guard._process.poll() is None

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,8 +18,9 @@ from flowstudio.graph.json_text import UnreadableError
 
 FAMILY = "Code"
 
-# In a frozen build, which has no interpreter beside it, the program is started again with this argument.
+# What a frozen build starts itself again with.
 CHILD_ARGUMENT = "--run-python-block"
+GUARD_ARGUMENT = "--guard-processes"
 # Each printed line becomes a row of the run's log.
 MAX_LOGGED_LINES = 200
 
@@ -68,11 +68,11 @@ def _first_line(config: PythonConfig) -> str:
 async def python(config: PythonConfig, context: BlockContext) -> Any:
     """Runs Python code in a process of its own. What the code returns is the result."""
     from flowstudio.blocks.code import child
-    from flowstudio.blocks.code.processes import run_process
+    from flowstudio.blocks.code.processes import own_command, run_process
 
     job = {"code": config.code, "input": config.input}
     data = await asyncio.to_thread(lambda: json_text(job, context, indent=False).encode())
-    command = [CHILD_ARGUMENT] if getattr(sys, "frozen", False) else ["-P", child.__file__]
+    command = own_command(child, CHILD_ARGUMENT)
 
     def log(printed: bytes) -> None:
         lines = context.host.mask(printed.decode(errors="replace")).splitlines()
@@ -82,7 +82,7 @@ async def python(config: PythonConfig, context: BlockContext) -> Any:
         if lines:
             context.host.log(context, "info", "\n".join(lines))
 
-    ended = await run_process([sys.executable, *command], config, context, stdin=data, on_stderr=log)
+    ended = await run_process(command, config, context, stdin=data, on_stderr=log)
     if not ended.stdout:
         raise BlockError(f"The code ended its process, with exit code {ended.exit_code}.", field="code")
     try:

@@ -7,10 +7,7 @@ code prints goes to standard error.
 import ast
 import json
 import os
-import signal
 import sys
-import threading
-import time
 import types
 from typing import Any
 
@@ -75,22 +72,7 @@ def _answer(source: str, value: Any) -> str:
         return json.dumps({"error": f"The result is not JSON data: {error}."})
 
 
-def _end_with_the_parent(parent: int) -> None:
-    """A killed parent cannot enforce the timeout, and its run will execute this step again."""
-    if sys.platform == "win32":  # where a process keeps its parent's id for good
-        import _winapi
-
-        _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
-    else:
-        while os.getppid() == parent:
-            time.sleep(0.25)
-        if os.getpgrp() == os.getpid():
-            os.killpg(0, signal.SIGKILL)
-    os._exit(1)
-
-
 def main() -> None:
-    threading.Thread(target=_end_with_the_parent, args=(os.getppid(),), daemon=True).start()
     # By descriptor, since a windowed build has no sys.stdin or sys.stdout.
     with open(0, "rb", closefd=False) as given, open(os.dup(1), "wb") as reply:
         job = json.load(given)

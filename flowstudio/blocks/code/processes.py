@@ -1,19 +1,21 @@
 """Runs a child process to its end. A cancel, a timeout or too much output ends all that it started."""
 
 import asyncio
+import atexit
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import IO, NamedTuple
 
+from flowstudio.blocks.code import GUARD_ARGUMENT, guard
 from flowstudio.blocks.connection_kinds import CONNECTION_VARIABLE, SECRET_VARIABLE
 from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.moments import duration_text
@@ -26,6 +28,7 @@ from flowstudio.graph.configs import ActionConfig
 DEFAULT_SECONDS = 300
 
 _CHECK_SECONDS = 0.02
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _SECRET_NAME = re.compile(
     rf"^({SECRET_VARIABLE}|{CONNECTION_VARIABLE})|SECRET|PASSWORD|(^|_)(TOKEN|API_?KEY|ACCESS_KEY)(_|$)", re.I
 )
@@ -51,6 +54,60 @@ def _inherited(program: str) -> dict[str, str]:
         if not _SECRET_NAME.search(name)
         and (name.lower().endswith("_proxy") or not _URL_WITH_PASSWORD.search(value))
     }
+
+
+def own_command(module: ModuleType, argument: str) -> list[str]:
+    """A frozen build has no interpreter beside it, and so starts itself again with the argument."""
+    frozen = getattr(sys, "frozen", False)
+    return [sys.executable, argument] if frozen else [sys.executable, "-P", str(module.__file__)]
+
+
+class _Guard:
+    """Starts the guard with the first process, and tells it which are running. Nothing waits for it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: set[int] = set()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @contextlib.contextmanager
+    def answering_for(self, process: "subprocess.Popen[bytes]") -> Iterator[None]:
+        """The process outlives neither this block of code nor the program."""
+        try:
+            self._tell(self._running.add, process.pid)
+            yield
+        finally:
+            if process.returncode is None:
+                guard.end_tree(process.pid)
+                process.wait()
+            with contextlib.suppress(OSError):  # the step has had its effect, and must keep its result
+                self._tell(self._running.discard, process.pid)
+
+    def _tell(self, change: Callable[[int], None], pid: int) -> None:
+        with self._lock:
+            change(pid)
+            if self._process is None or self._process.poll() is not None:
+                self._process = subprocess.Popen(
+                    own_command(guard, GUARD_ARGUMENT),
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    env=_inherited(sys.executable),
+                    start_new_session=True,  # out of reach of a signal to the program's group
+                    creationflags=_NO_WINDOW,
+                )
+                atexit.register(_dismiss, self._process)
+            assert self._process.stdin
+            self._process.stdin.write(f"{' '.join(map(str, self._running))}\n".encode())
+
+
+def _dismiss(process: "subprocess.Popen[bytes]") -> None:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=1)
+
+
+_guard = _Guard()
 
 
 async def run_process(
@@ -88,16 +145,13 @@ async def run_process(
                     cwd=folder,
                     env={**_inherited(command[0]), **(environment or {})},
                     start_new_session=True,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                    creationflags=_NO_WINDOW,
                 )
             except (OSError, ValueError) as error:
                 reason = getattr(error, "strerror", None) or error
                 raise BlockError(f"{Path(command[0]).name} cannot be started: {reason}.") from None
-            try:
+            with _guard.answering_for(process):
                 problem = _watch(process, stop, deadline, (out, err))
-            finally:
-                if process.returncode is None:
-                    _end_tree(process)
             on_stderr(printed := _contents(err))
             if problem:
                 raise BlockError(problem)
@@ -137,19 +191,3 @@ def _watch(
 def _contents(file: IO[bytes]) -> bytes:
     file.seek(0)
     return file.read(MAX_FILE_BYTES)
-
-
-def _end_tree(process: "subprocess.Popen[bytes]") -> None:
-    import psutil
-
-    family = []
-    with contextlib.suppress(psutil.Error):
-        family = psutil.Process(process.pid).children(recursive=True)
-    if sys.platform != "win32":  # the group also holds those whose parent has ended
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    for member in family:
-        with contextlib.suppress(psutil.Error):
-            member.kill()
-    process.wait()
