@@ -26,6 +26,8 @@ IfExists = Literal["keep_both", "replace", "fail"]
 IF_EXISTS_TITLE = "If the file exists"
 KEEP_BOTH_HINT = "Keep both gives the new file a numbered name, such as “report (2).txt”."
 
+_STORE_FILES = ("flowstudio.db", "flowstudio.db-shm")
+
 _lock = threading.Lock()
 _promised: set[Path] = set()  # names that a running block has chosen but not yet filled
 
@@ -51,7 +53,15 @@ def file_status(path: Path, verb: str, field: str = "path") -> os.stat_result:
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not an ordinary file"
         raise BlockError(f"Cannot {verb} {path}: it is {kind}.", field=field)
+    if _is_open_store(path.resolve()):
+        reason = "it is Flow Studio's database, and in use. Run the command `flowstudio backup` instead"
+        raise BlockError(f"Cannot {verb} {path}: {reason}.", field=field)
     return status
+
+
+def _is_open_store(path: Path) -> bool:
+    """Closing such a file drops all of this process's locks on it, and later commits can then be lost."""
+    return path.name in _STORE_FILES and path.with_name(_STORE_FILES[1]).exists()
 
 
 def read_file(path: Path) -> bytes:

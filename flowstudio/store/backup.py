@@ -1,12 +1,13 @@
 """Copies of the database, made and put back while Flow Studio runs."""
 
 import os
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from flowstudio.engine.host import now_ms
 from flowstudio.store.database import BUSY_SECONDS, FILE_NAME, Database, check_version, connect
@@ -97,7 +98,12 @@ def unfinished_only_in(kept: Path, folder: Path) -> int:
 
 
 def _read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+    return sqlite3.connect(f"{_uri_of(path.absolute())}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+
+
+def _uri_of(path: PurePath) -> str:
+    """SQLite refuses a server's name after file://, so a network share's goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
 def _stage(backup: Path, staged: Path) -> None:

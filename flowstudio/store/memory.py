@@ -10,8 +10,8 @@ from flowstudio.store.runs import RunStart
 
 def recall(db: Database, start: RunStart, name: str) -> Any:
     text = db.value(
-        "SELECT value FROM memory WHERE scope IN (?1, ?2) AND name = ?3 ORDER BY scope = ?1 DESC",
-        (start.id, start.scope, name),
+        "SELECT value FROM memory WHERE scope IN (:run, :flow) AND name = :name ORDER BY scope = :run DESC",
+        {"run": start.id, "flow": start.scope, "name": name},
     )
     return None if text is None else json.loads(text)
 

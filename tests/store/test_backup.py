@@ -2,12 +2,13 @@ import asyncio
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
 from flowstudio.service.service import Service
 from flowstudio.store import backup as backups
-from flowstudio.store.backup import back_up, restore
+from flowstudio.store.backup import _uri_of, back_up, restore
 from flowstudio.store.database import FILE_NAME, Database, StoreError
 from flowstudio.store.flows import FlowStore
 from tests.service.support import chain, effect, effects_block, graph, node, publish, settled, until, values
@@ -135,3 +136,8 @@ async def test_a_schedule_fires_no_time_twice_while_a_backup_is_restored(home, t
         await until(lambda: len(effects) > so_far + 5)
         await service.stop()
     assert len(set(values(effects))) == len(effects)
+
+
+def test_a_backup_on_a_network_share_is_named_as_sqlite_wants_it():
+    assert _uri_of(PureWindowsPath("//nas/share/my flows.db")) == "file:////nas/share/my%20flows.db"
+    assert _uri_of(PureWindowsPath("C:/flows.db")) == "file:///C:/flows.db"

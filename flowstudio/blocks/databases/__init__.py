@@ -12,6 +12,7 @@ from pydantic import Field
 from flowstudio.blocks.connection_kinds import connection_of
 from flowstudio.blocks.databases.inserting import insert_rows
 from flowstudio.blocks.databases.sessions import Session, read_rows
+from flowstudio.blocks.databases.statements import split_statements
 from flowstudio.blocks.items import as_objects
 from flowstudio.blocks.text import shorten
 from flowstudio.engine.calling import on_thread
@@ -51,7 +52,9 @@ class DatabaseConfig(ActionConfig):
     ] = ""
 
 
-async def _in_transaction(config: DatabaseConfig, context: BlockContext, work: Callable[[Session], T]) -> T:
+async def _in_transaction(
+    config: DatabaseConfig, context: BlockContext, work: Callable[[Session], T], sql: str | None = None
+) -> T:
     """All of the work is committed or, after an error, a timeout or a cancel, none of it."""
     is_file = config.database == "sqlite"
     connection = None if is_file else await connection_of(context, config.connection, ("database",))
@@ -65,7 +68,8 @@ async def _in_transaction(config: DatabaseConfig, context: BlockContext, work: C
         else:
             from flowstudio.blocks.databases.sqlite import open_sqlite
 
-            opening = open_sqlite(Path(config.path), context.signal)
+            statements = None if sql is None else [each.text for each in split_statements(sql)]
+            opening = open_sqlite(Path(config.path), context.signal, statements)
         with opening as session:
             opened.append(session)
             if not context.signal.is_set():
@@ -99,8 +103,6 @@ class QueryConfig(DatabaseConfig):
 
 
 def _query_problems(config: QueryConfig) -> Iterator[str]:
-    from flowstudio.blocks.databases.statements import split_statements
-
     if any(_TEMPLATE.search(statement.text) for statement in split_statements(config.sql)):
         yield "Values do not go into SQL with {{ }}. Write :name there, and add it under Parameters."
 
@@ -116,7 +118,6 @@ def _query_problems(config: QueryConfig) -> Iterator[str]:
 )
 async def query(config: QueryConfig, context: BlockContext) -> dict[str, Any]:
     """Runs SQL with bound parameters. The result has `rows`, `columns`, and how many rows `changed`."""
-    from flowstudio.blocks.databases.statements import split_statements
 
     def work(session: Session) -> dict[str, Any]:
         result: dict[str, Any] = {"rows": [], "columns": [], "changed": 0}
@@ -128,7 +129,7 @@ async def query(config: QueryConfig, context: BlockContext) -> dict[str, Any]:
                 result["changed"] += outcome.changed()
         return result
 
-    return await _in_transaction(config, context, work)
+    return await _in_transaction(config, context, work, config.sql)
 
 
 class InsertConfig(DatabaseConfig):

@@ -5,6 +5,7 @@ import json
 import re
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from flowstudio.engine.host import BlockError
 
 LOCK_SECONDS = 10
 
+_WRITES = re.compile(r"\b(insert|update|delete|replace\s+into)\b", re.I)
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+# SQLite refuses or ignores some of these within a transaction, so they begin none.
+_STANDS_ALONE = re.compile(r"pragma|vacuum|attach|detach", re.I)
 _LONG_DIGITS = re.compile(r"-?[0-9]{16,300}")
 
 
@@ -23,8 +28,10 @@ class _Sqlite:
     types = {"integer": "BIGINT", "number": "NUMERIC", "boolean": "BOOLEAN", "any": ""}
     types |= {"text": "TEXT", "json": "TEXT"}
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, writes: bool) -> None:
         self._connection = connection
+        self._writes = writes
+        self._has_written = False
 
     def marker(self, number: int) -> str:
         return "?"
@@ -37,6 +44,8 @@ class _Sqlite:
 
     def check_fit(self, quoted_name: str, rows: list[dict[str, Any]]) -> None:
         """SQLite would round a long id in silence, and so give two rows one key."""
+        for names in {tuple(row) for row in rows}:
+            _refuse_namesakes(names)
         declared = self._connection.execute(f"PRAGMA table_info({quoted_name})")
         exact = {name.lower(): _exact_range(kind) for _, name, kind, *_ in declared}
         for number, row in enumerate(rows, 1):
@@ -51,8 +60,11 @@ class _Sqlite:
 
     @contextlib.contextmanager
     def run(self, sql: str, values: Sequence[Any]) -> Iterator[Outcome]:
-        if not re.match(r"select|pragma|vacuum|attach|explain", sql, re.I):
+        if not _STANDS_ALONE.match(sql):
             self._begin()
+            self._has_written |= not _only_reads(sql)
+        elif not self._has_written:
+            self._connection.commit()
         before = self._connection.total_changes
         with contextlib.closing(self._connection.execute(sql, [*map(_bindable, values)])) as cursor:
             columns = [column[0] for column in cursor.description or ()]
@@ -76,10 +88,38 @@ class _Sqlite:
 
     def _begin(self) -> None:
         if not self._connection.in_transaction:
-            self._connection.execute("BEGIN IMMEDIATE")
+            # A transaction that began by reading would not wait for its turn to write, but fail.
+            self._connection.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
 
     def interrupt(self) -> None:
         """The progress handler has seen the step's signal by now."""
+
+
+def _only_reads(sql: str) -> bool:
+    if re.match("with", sql, re.I):
+        return not _WRITES.search(_QUOTED.sub(" ", sql))
+    return bool(re.match("select|values|explain", sql, re.I) or _STANDS_ALONE.match(sql))
+
+
+def _refuse_namesakes(names: Sequence[str]) -> None:
+    """SQLite takes names that differ in case for one column, and would drop one value in silence."""
+    first: dict[bytes, str] = {}
+    for name in names:
+        if (other := first.setdefault(name.encode().lower(), name)) != name:  # it folds only ASCII
+            raise BlockError(f"“{other}” and “{name}” are one column to SQLite. Rename one.", field="rows")
+
+
+def _commit(connection: sqlite3.Connection, stop: threading.Event) -> None:
+    """SQLite's own wait for readers cannot be stopped, and would commit after the step had timed out."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            return connection.commit()
+        except sqlite3.OperationalError as error:
+            is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            if not is_busy or stop.wait(0.02) or time.monotonic() > deadline:
+                raise
 
 
 def _exact_range(column_type: str) -> range | None:
@@ -99,7 +139,8 @@ def _bindable(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def open_sqlite(path: Path, stop: threading.Event) -> Iterator[Session]:
+def open_sqlite(path: Path, stop: threading.Event, statements: Sequence[str] | None) -> Iterator[Session]:
+    """A step whose `statements` are known and only read takes no lock for writing."""
     prepare(path, "path")
     existed = path.exists()
     try:
@@ -108,8 +149,10 @@ def open_sqlite(path: Path, stop: threading.Event) -> Iterator[Session]:
         ) as connection:
             connection.set_progress_handler(stop.is_set, 100_000)
             connection.execute("PRAGMA foreign_keys = ON")
-            yield _Sqlite(connection)
-            connection.commit()
+            yield _Sqlite(connection, writes=statements is None or not all(map(_only_reads, statements)))
+            _commit(connection, stop)
+    except UnicodeEncodeError as error:
+        raise BlockError(f"{error.object[:60]!a} is not valid Unicode text, so nothing was saved.") from None
     except sqlite3.Error as error:
         remark = "" if existed else " The file did not exist before this step."
         raise BlockError(f"SQLite, in {path.name}: {error}.{remark}") from None

@@ -56,5 +56,5 @@ def split_statements(sql: str) -> list[Statement]:
             current.names[len(current.pieces)] = token["name"]
         current.pieces.append(" " if token["comment"] else token[0])
     # They are in a transaction already.
-    framing = re.compile(r"((begin|start|commit|end)(\s+(transaction|immediate))*)?", re.I)
+    framing = re.compile(r"((begin|start|commit|end)(\s+(transaction|immediate|deferred|exclusive))*)?", re.I)
     return [statement for statement in statements if not framing.fullmatch(statement.text)]

@@ -137,10 +137,12 @@ def _files_in(folder: Path) -> dict[str, os.stat_result]:
 
 def _is_held(path: Path) -> bool:
     """Windows gives a copy its full size at once, and keeps others from reading it until it is done."""
+    if os.name != "nt":  # elsewhere, closing a database would drop this process's locks on it
+        return False
     try:
         path.open("rb").close()
     except OSError:
-        return os.name == "nt"
+        return True
     return False
 
 
