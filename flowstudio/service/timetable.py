@@ -26,9 +26,19 @@ def times_after(source: ScheduleSource, after: int) -> Iterator[int]:
         return iter(range(after + _every(source), _LAST_TIME, _every(source)))
     from cronsim import CronSim
 
-    moments = CronSim(source.as_cron(), local_time(source, after))
-    times = (round(moment.timestamp() * 1000) for moment in moments)
+    # cronsim minds clock changes only in a line of five fields, so the seconds of a sixth are added here.
+    fields = source.as_cron().split()
+    minutes = CronSim(" ".join(fields[-5:]), local_time(source, after - 60_000))
+    seconds = _seconds(fields[0]) if len(fields) == 6 else [0]
+    times = (round(minute.timestamp() + second) * 1000 for minute in minutes for second in seconds)
     return (time for time in times if time > after)
+
+
+def _seconds(field: str) -> list[int]:
+    from cronsim import CronSim
+
+    moments = CronSim(f"{field} * * * * *", datetime(2000, 1, 1, 0, 0, 59))
+    return [moment.second for moment in itertools.takewhile(lambda moment: moment.minute == 1, moments)]
 
 
 def next_times(source: ScheduleSource, count: int = 5, after: int | None = None) -> list[datetime]:

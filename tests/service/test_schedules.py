@@ -1,4 +1,7 @@
+import sys
+
 import pytest
+import tzlocal
 
 from tests.service.support import DAY, HOUR, chain, effect, node, publish, settled, until, values
 
@@ -65,3 +68,19 @@ async def test_the_policy_for_overlap_decides_what_happens_while_a_run_is_unfini
     await service.answer(service.approvals()[0].id, True)
     await settled(service, 1)
     await until(lambda: service.runs.count(status="waiting") == len(statuses) - 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The zone comes from the registry there.")
+async def test_a_schedule_without_a_zone_follows_the_computer_to_another(services, effects, clock, request):
+    request.addfinalizer(tzlocal.reload_localzone)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Europe/Berlin")
+        tzlocal.reload_localzone()
+        clock.set("2027-06-01T12:00+02:00")
+        service = await services()
+        await publish(service, "morning", chain(STAMP, sources=[{"type": "schedule", "at": "08:00"}]))
+        await handled(service)
+        patch.setenv("TZ", "Asia/Tokyo")
+        clock.set("2027-06-02T08:00:01+09:00", service)
+        await settled(service, 1)
+    assert values(effects) == ["2027-06-02T08:00:00+09:00"]

@@ -1,4 +1,7 @@
+from itertools import islice
+
 import pytest
+from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -105,3 +108,27 @@ def test_a_wrong_schedule_says_why_and_has_no_times(config, cause):
 def test_no_cron_text_raises(fields):
     source = ScheduleSource(mode="cron", cron=" ".join(fields))
     assert describe(source) and len(next_times(source)) <= 5
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ("2027-03-27T12:00+01:00", ["28 03:00:15+0200", "29 02:30:15+0200"]),
+        ("2027-10-30T12:00+02:00", ["31 02:30:15+0200", "01 02:30:15+0100"]),
+    ],
+)
+def test_a_daily_line_with_seconds_also_fires_once_across_a_clock_change(start, expected):
+    source = ScheduleSource(mode="cron", cron="15 30 2 * * *", timezone="Europe/Berlin")
+    assert [f"{time:%d %H:%M:%S%z}" for time in next_times(source, 2, ms(start))] == expected
+
+
+@given(
+    st.sampled_from(["* * * * * *", "*/20 * * * * *", "0,59 1 * * * *", "*/2 * * * *"]),
+    st.integers(0, 200_000),
+)
+def test_on_an_ordinary_day_the_times_are_those_of_the_cron_line(line, offset):
+    source, after = (
+        ScheduleSource(mode="cron", cron=line, timezone="UTC"),
+        ms("2027-01-05T00:00+00:00") + offset,
+    )
+    assert next_times(source, 5, after) == list(islice(CronSim(line, local_time(source, after)), 5))

@@ -1,6 +1,7 @@
 """Fires the schedules of active flows. A run and the time that it stands for are stored in one commit."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 from sqlite3 import Connection
@@ -13,6 +14,8 @@ from flowstudio.store import run_states
 from flowstudio.store.database import Database
 
 log = logging.getLogger(__name__)
+
+_ZONE_CHECK_MS = 60_000
 
 Key = tuple[str, str]  # a flow's id and a schedule's identity
 
@@ -30,11 +33,21 @@ class Schedules:
         self._db = db
         self._deployments = deployments
         self._firing = asyncio.Lock()
+        self._zone_read_at = now_ms()
 
     async def fire_due(self) -> int | None:
         """Returns the next time at which one is due."""
         async with self._firing:
             return await asyncio.to_thread(self._fire_due)
+
+    def _notice_a_new_zone(self) -> None:
+        """tzlocal reads the computer's zone once, but a laptop travels."""
+        if abs(now_ms() - self._zone_read_at) > _ZONE_CHECK_MS:
+            import tzlocal
+
+            self._zone_read_at = now_ms()
+            with contextlib.suppress(LookupError, ValueError, OSError):  # the last known one then stays
+                tzlocal.reload_localzone()
 
     def _fire_due(self) -> int | None:
         active = self._deployments.current()
@@ -43,6 +56,8 @@ class Schedules:
             for deployment in active
             for source in deployment.sources(ScheduleSource)
         }
+        if any(not source.timezone.strip() for _, source in schedules.values()):
+            self._notice_a_new_zone()
         stored = {(flow, source): until for flow, source, until in self._db.rows("SELECT * FROM schedules")}
         readable = {deployment.flow.id for deployment in active if deployment.trigger}
         if stale := [key for key in stored if key[0] in readable and key not in schedules]:
