@@ -7,7 +7,7 @@ import linecache, sys
 from flowstudio.ui.lifecycle import MainWindow, PreciseLoop, create_application, open_service
 loop = PreciseLoop(create_application(print), already_running=True)
 window = MainWindow(open_service())
-print(*sys.modules, *linecache.cache)
+print(*sys.modules, *linecache.cache, *vars(sys.modules["PySide6.QtWidgets"]))
 sys.stdout.flush()
 __import__("os")._exit(0)
 """
@@ -21,4 +21,6 @@ def test_a_starting_window_loads_neither_the_engine_nor_the_inspector_nor_its_ow
     loaded = started.stdout.split()
     assert "flowstudio.ui.palette" in loaded
     assert not {"flowstudio.engine.runner", "flowstudio.ui.inspector.inspector"}.intersection(loaded)
+    assert "flowstudio.ui.code_editor" not in loaded
+    assert "QMainWindow" in loaded and "QFontDialog" not in loaded  # PySide sets up a class at first use
     assert not any(name.endswith("palette.py") for name in loaded)

@@ -44,6 +44,8 @@ class Camera(QGraphicsView):
         self._settle = QTimer(self, singleShot=True, interval=_ZOOM_SETTLES_MS)
         self._settle.timeout.connect(self.sharpen)
         QPixmapCache.setCacheLimit(max(QPixmapCache.cacheLimit(), _CARD_CACHE_KB))
+        # To wrap a viewport that Qt made, PySide would first set up every widget class that it has.
+        self.setViewport(QWidget())
         self.setScene(self.flow_scene)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

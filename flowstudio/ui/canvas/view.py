@@ -30,7 +30,6 @@ from flowstudio.ui.canvas.editing import Editing
 from flowstudio.ui.canvas.gestures.move import SPLICE_REACH
 from flowstudio.ui.canvas.hits import CardHit, WireHit
 from flowstudio.ui.canvas.inks import TEXT_ZOOM
-from flowstudio.ui.canvas.inline_editor import InlineEditor
 from flowstudio.ui.canvas.marks import RunMarks
 from flowstudio.ui.canvas.mime import BLOCK_MIME
 from flowstudio.ui.canvas.surface import Surface
@@ -121,6 +120,8 @@ class CanvasView(Surface):
 
     def rename(self) -> None:
         if (card := self.walking.card()) and not self.document.read_only:
+            from flowstudio.ui.canvas.inline_editor import InlineEditor
+
             InlineEditor(self, card)
 
     def open_selected(self) -> None:
