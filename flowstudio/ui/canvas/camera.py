@@ -174,7 +174,7 @@ class Camera(QGraphicsView):
         painter.restore()
 
     def _overlays_on(self, box: QRectF) -> list[QRectF]:
-        pixels = self.viewportTransform().mapRect(box)
+        pixels = self.viewportTransform().mapRect(box.adjusted(0, 0, PLUS_OFFSET + 9, 0))  # with its "+"
         shown = (QRectF(overlay.geometry()) for overlay in self.overlays if overlay.isVisible())
         return [area for area in shown if area.intersects(pixels)]
 

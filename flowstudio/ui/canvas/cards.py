@@ -23,7 +23,16 @@ from flowstudio.ui.canvas.geometry import (
     outlet_heights,
     padded,
 )
-from flowstudio.ui.canvas.inks import TEXT_ZOOM, draw_icon, draw_line_of_text, faded, font, pen, text_width
+from flowstudio.ui.canvas.inks import (
+    TEXT_ZOOM,
+    TITLE_ZOOM,
+    draw_icon,
+    draw_line_of_text,
+    faded,
+    font,
+    pen,
+    text_width,
+)
 from flowstudio.ui.canvas.marks import NodeMark
 from flowstudio.ui.theme import Theme, mix, theme
 
@@ -31,6 +40,7 @@ RADIUS = 10
 TITLE_BOX = QRectF(58, 14, 164, 18)
 NOTE_PADDING = 14
 _TILE = QRectF(13, 14, 36, 36)
+_LARGE_LINE = QRectF(58, 14, 170, 36)
 _NO_PEN = Qt.PenStyle.NoPen
 _STATE_ICONS = {
     "running": "loader",
@@ -145,14 +155,37 @@ def paint_distant_card(painter: QPainter, height: float, node: FlowNode, look: L
     outline = tokens.accent if selected else _status_color(look)
     scale = painter.deviceTransform().m11()
     family = family_color(node).rgb()
-    picture = _distant_card(tokens, height, scale, family, outline.rgb() if outline else None, look.issue)
+    world = painter.worldTransform()
+    titled = world.m11() >= TITLE_ZOOM
+    rim = outline.rgb() if outline else None
     painter.scale(1 / scale, 1 / scale)
-    painter.drawPixmap(0, 0, picture)
+    painter.drawPixmap(0, 0, _distant_card(tokens, height, scale, family, rim, look.issue, titled))
+    if titled:
+        painter.setWorldTransform(world)
+        _paint_large_title(painter, node)
+
+
+def _paint_large_title(painter: QPainter, node: FlowNode) -> None:
+    face, words = font(26), title_of(node)[:80].split()
+    on_first = len(words)
+    while on_first > 1 and text_width(" ".join(words[:on_first]), face) > _LARGE_LINE.width():
+        on_first -= 1
+    lines = [" ".join(part) for part in (words[:on_first], words[on_first:]) if part]
+    color = theme().text_muted if is_disabled(node) else theme().text
+    for number, line in enumerate(lines):
+        down = (number - (len(lines) - 1) / 2) * 27
+        draw_line_of_text(painter, _LARGE_LINE.translated(0, down), line, face, color)
 
 
 @functools.lru_cache(maxsize=128)
 def _distant_card(
-    tokens: Theme, card_height: float, scale: float, family: int, outline: int | None, issue: str | None
+    tokens: Theme,
+    card_height: float,
+    scale: float,
+    family: int,
+    outline: int | None,
+    issue: str | None,
+    titled: bool,
 ) -> QPixmap:
     """Without their text most cards look alike, so hundreds share a few pictures."""
     width, height = math.ceil(CARD_WIDTH * scale), math.ceil(card_height * scale)
@@ -167,13 +200,14 @@ def _distant_card(
         painter.setPen(_NO_PEN)
         painter.setBrush(QColor(family))
         painter.drawRoundedRect(_TILE, 9, 9)
-        painter.setBrush(faded(tokens.text, 0.35))
-        painter.drawRoundedRect(QRectF(62, 20, 100, 9), 4, 4)
-        painter.setBrush(faded(tokens.text, 0.14))
-        painter.drawRoundedRect(QRectF(62, 37, 130, 8), 4, 4)
+        if not titled:
+            painter.setBrush(faded(tokens.text, 0.35))
+            painter.drawRoundedRect(QRectF(62, 20, 100, 9), 4, 4)
+            painter.setBrush(faded(tokens.text, 0.14))
+            painter.drawRoundedRect(QRectF(62, 37, 130, 8), 4, 4)
         if issue:
             painter.setBrush(tokens.error if issue == "error" else tokens.warning)
-            painter.drawEllipse(QPointF(212, 20), 9, 9)
+            painter.drawEllipse(QPointF(45, 16) if titled else QPointF(212, 20), 9, 9)
     return picture
 
 

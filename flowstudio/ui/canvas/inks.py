@@ -10,6 +10,8 @@ from flowstudio.ui.theme import ui_font
 
 # Below this zoom text cannot be read, and costs most of a frame.
 TEXT_ZOOM = 0.4
+# Down to this one, a card still has room for its title alone, in large letters.
+TITLE_ZOOM = 0.25
 
 
 def faded(color: QColor, opacity: float) -> QColor:

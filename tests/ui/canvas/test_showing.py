@@ -151,3 +151,13 @@ def test_closing_a_canvas_leaves_its_documents_selection(canvas, owner):
     assert canvas.selected() == "a"
     canvas.document.edit("Empty", lambda graph: read_graph({"nodes": [], "edges": []}))
     canvas.assert_in_step()
+
+
+@pytest.mark.parametrize(("zoom", "titled"), [(0.33, True), (0.2, False)])
+def test_a_distant_card_shows_its_title_while_that_can_be_read(show, zoom, titled):
+    def picture(title):
+        canvas = show(flow([node("a", "wait", 0, 0, ms=1, label=title)]))
+        canvas.view.look_at(QPointF(), zoom)
+        return canvas.picture()
+
+    assert (picture("Wait for the order") != picture("Wait for the refund")) == titled
