@@ -273,3 +273,49 @@ async def test_a_workbook_that_cannot_be_read_faithfully_is_refused(run_block, t
     make(tmp_path / "a.xlsx")
     with pytest.raises(BlockError, match=message):
         await run_block("table.read", {"path": "a.xlsx"})
+
+
+@pytest.mark.parametrize(
+    ("title", "table"),
+    [
+        ("Staff\n\n", "email\na@example.com\nb@example.com\n"),
+        ("# Exported: 2026-01-31\n# Source: Acme\n", "Who\na@example.com\nb@example.com\n"),
+        ("Staff, head office\n", "First name,City\nAda,London\nBo,Oslo\n"),
+        ("Branch:,North\n", "Name,Team\nAda,Sales\nBo,Support\n"),
+        ("Staff,2026-01-31\n", "Name,Team\nAda,Sales\nBo,Support\n"),
+    ],
+)
+async def test_a_title_as_wide_as_a_table_of_text_is_left_out(read, title, table):
+    assert await read(title + table) == await read(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Staff\nName\nAda\nBo\n",
+        "Staff,North\nName,Team\nAda,Sales\nBo,Support\n",
+        "Staff,North\nWho,Reach at\nAda,a@example.com\nBo,b@example.com\n",
+        "Harvest,North\n\nFruit,Taste\napple,sweet\nlime,sour\n",
+        "Orchard:,North\nFruit,Taste\napple,sweet\nlime,sour\n",
+    ],
+)
+async def test_what_may_be_a_title_over_a_table_of_text_is_not_taken_for_the_header(read, text):
+    with pytest.raises(BlockError, match=r"Line 1 may be a title.*Header line"):
+        await read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fruit,Taste\napple,sweet\nlime,sour\n",
+        "Fruit,Taste\n\napple,sweet\n\nlime,sour\n",
+        "Name,City\n\nAda,Kansas City\nBo,Oslo\n",
+        "Name,Email\nAda,ask Bo\nBo,b@example.com\nCy,c@example.com\n",
+        "Wanted\nname\nemail\ncity\n",
+        "Setting,Choice\nName,Ada\nShade,red\n",
+        "Fruit:\napple\nlime\n",
+        'Fruit,Taste\napple,"sweet\nand crisp"\nlime,sour\nfig,sweet\n',
+    ],
+)
+async def test_a_table_of_text_without_a_title_keeps_its_first_line_as_the_header(read, text):
+    assert (await read(text))["columns"] == text.partition("\n")[0].split(",")

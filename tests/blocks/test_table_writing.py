@@ -147,3 +147,9 @@ async def test_rows_that_do_not_fit_the_file_are_refused_and_it_is_untouched(
 async def test_a_workbook_cannot_be_appended_to(run_block):
     with pytest.raises(FlowValidationError, match="not to a workbook"):
         await run_block("table.write", APPEND | {"path": "log.xlsx"}, [{"id": 1}])
+
+
+async def test_one_object_is_one_row_but_a_whole_result_is_not(round_trip):
+    assert await round_trip({"name": "Ada", "n": 1}, FORMS[0]) == [{"name": "Ada", "n": 1}]
+    with pytest.raises(BlockError, match="Expected a list"):
+        await round_trip({"rows": [{"n": 1}], "columns": ["n"]}, FORMS[0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from flowstudio.blocks.limits import MAX_CELLS, MAX_COLUMNS, MAX_ITEMS
+from flowstudio.blocks.tables.headings import is_address, is_usual_heading
 from flowstudio.engine.host import BlockError
 
 LINES_ABOVE_HEADER = 30
@@ -67,7 +68,8 @@ def _is_title(upper: Row, lower: Row, below: list[Cells], spaced: set[int]) -> b
     if filled(cells) <= filled(title):
         over_figures = below and not figures(cells) and all(map(figures, below))
         is_prose = upper.line in spaced and lower.line not in spaced
-        return bool(filled(cells) == filled(title) and (marked or is_prose) and over_figures)
+        heads = over_figures or _heads_better(cells, title, below)
+        return bool(filled(cells) == filled(title) and (marked or is_prose) and heads)
     if filled(title) == 1:
         # A header over an unnamed index column has one name too, but it is in the last place.
         if extent(title) == extent(cells) and figures(cells):
@@ -76,6 +78,37 @@ def _is_title(upper: Row, lower: Row, below: list[Cells], spaced: set[int]) -> b
     if extent(cells) == extent(title) + 1 and not marked and not any(map(figures, below)):
         return False  # more likely a header that lacks one name
     return not figures(cells) and sum(extent(row) > extent(title) for row in below) * 2 > len(below)
+
+
+def _headings(cells: Cells) -> int:
+    return sum(is_usual_heading(str(cell)) for cell in cells)
+
+
+def _patterned(cells: Cells) -> int:
+    return figures(cells) + sum(is_address(str(cell)) for cell in cells)
+
+
+def _heads_better(cells: Cells, upper: Cells, below: list[Cells]) -> bool:
+    """For a table without figures: the row has usual column names, or a word where addresses follow."""
+    if not below or _patterned(cells) or _headings(upper):
+        return False
+    if _headings(cells) * 2 > filled(cells):
+        return all(_headings(row) < _headings(cells) for row in below)
+    columns = zip(cells, *below, strict=False)
+    words = [word for word, *rest in columns if _patterned(tuple(rest)) == filled(tuple(rest)) > 1]
+    return any(word and not _NO_VALUE.fullmatch(word) for word in words)
+
+
+def _may_be_a_title(rows: list[Row]) -> bool:
+    """Whether the first row is set apart like a title, or the second, as wide, would head the rest better."""
+    if len(rows) < 3:
+        return False
+    upper, lower, *below = (row.cells for row in rows)
+    if filled(lower) != filled(upper) or _patterned(lower) or _headings(upper) or upper == lower:
+        return False
+    has_gap = rows[1].line > rows[0].line + 1 and rows[2].line == rows[1].line + 1
+    is_label = str(upper[0]).endswith(":") and not str(upper[extent(upper) - 1]).endswith(":")
+    return has_gap or is_label or bool(re.match("#.*:", str(upper[0]))) or _heads_better(lower, upper, below)
 
 
 def find_header(grid: Grid, expected: set[str]) -> int:
@@ -92,12 +125,16 @@ def find_header(grid: Grid, expected: set[str]) -> int:
             continue
         if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]], grid.spaced):
             header = index
-    if _could_both_head([row.cells for row in rows[header : header + 50]]):
+    both = _could_both_head([row.cells for row in rows[header : header + 50]])
+    if both or _may_be_a_title(rows[header : header + 50]):
         named = [at for at in (header, header + 1) if expected & {str(c).lower() for c in rows[at].cells}]
         if not named:
             raise BlockError(
                 f"Line {rows[header].line} and line {rows[header + 1].line} both look like column names. "
-                "Set “Header line” to the one that is.",
+                "Set “Header line” to the one that is."
+                if both
+                else f"Line {rows[header].line} may be a title rather than column names. "
+                "Set “Header line” to the header's line.",
                 field="header_line",
             )
         header = named[0]

@@ -78,10 +78,17 @@ def _check(config: WriteConfig) -> Iterator[str]:
         yield problem
 
 
+def _is_one_row(value: Any) -> bool:
+    """An object that holds a list of objects is more likely a step's whole result, given by mistake."""
+    return isinstance(value, dict) and not any(
+        isinstance(field, list) and (not field or isinstance(field[0], dict)) for field in value.values()
+    )
+
+
 def _table(config: WriteConfig, context: BlockContext) -> tuple[list[str], list[dict[str, Any]]]:
     if problem := _problem_with_name(config):
         raise BlockError(problem, field="path")
-    rows = as_objects(config.rows, "rows")
+    rows = as_objects([config.rows] if _is_one_row(config.rows) else config.rows, "rows")
     present = {name: None for row in paced(rows, context) for name in row}
     names = [name.strip() for name in config.columns if name.strip()] or list(present)
     if rows and (missing := next((name for name in names if name not in present), None)):
