@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from flowstudio.engine.host import BlockError
@@ -86,3 +88,16 @@ async def test_a_value_in_html_stays_text_unless_it_is_the_whole_page(send, html
     async with mail_server() as box:
         await send(box, "<b>", html=html)
     assert box.mails[0].get_body(("html",)).get_content().strip() == sent
+
+
+async def test_a_steps_timeout_replaces_the_limit_for_one_command(send, monkeypatch):
+    async def accept_slowly(*arguments):
+        await asyncio.sleep(0.3)
+        return "250 OK"
+
+    monkeypatch.setattr("flowstudio.blocks.messages.smtp.COMMAND_SECONDS", 0.1)
+    async with mail_server() as box:
+        box.handle_DATA = accept_slowly
+        with pytest.raises(BlockError, match="in time"):
+            await send(box)
+        assert (await send(box, timeout=60_000))["recipients"] == ["a@example.com"]

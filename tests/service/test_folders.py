@@ -97,3 +97,28 @@ def test_a_folder_is_still_watched_after_a_file_whose_name_is_not_valid_text(tmp
         changed.clear()
         assert any((tmp_path / name).write_text("1") and changed.wait(0.5) for _ in range(40))
     watcher.watch(set())
+
+
+async def test_a_folder_that_is_deleted_and_made_again_is_still_watched(tmp_path):
+    inbox, changed = tmp_path / "inbox", threading.Event()
+    inbox.mkdir()
+    watcher = folders.Watcher(changed.set)
+
+    async def notices_a_file():
+        async with asyncio.timeout(10):
+            while not changed.is_set():
+                (inbox / "a").write_text("a")
+                await asyncio.sleep(0.3)
+        changed.clear()
+
+    watcher.watch({inbox})
+    try:
+        await notices_a_file()
+        (inbox / "a").unlink()
+        inbox.rmdir()
+        inbox.mkdir()
+        await until(changed.is_set)
+        changed.clear()
+        await notices_a_file()
+    finally:
+        watcher.watch(set())

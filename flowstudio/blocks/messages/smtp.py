@@ -39,7 +39,8 @@ _SEMICOLON_OUTSIDE_QUOTES = re.compile(r'("(?:[^"\\]|\\.)*")|;')
 
 
 @contextlib.asynccontextmanager
-async def signed_in(connection: Connection) -> AsyncIterator[aiosmtplib.SMTP]:
+async def signed_in(connection: Connection, *, is_timed: bool = False) -> AsyncIterator[aiosmtplib.SMTP]:
+    """A caller that `is_timed` has a limit of its own, which may be longer than the one for a command."""
     settings = SmtpSettings.model_validate(connection.settings)
     port = settings.port or _PORTS[settings.security]
     where = f"The mail server {settings.host}:{port}"
@@ -51,7 +52,7 @@ async def signed_in(connection: Connection) -> AsyncIterator[aiosmtplib.SMTP]:
         use_tls=settings.security == "tls",
         start_tls=settings.security == "starttls",
         tls_context=await asyncio.to_thread(tls_context, settings.ca_file),
-        timeout=COMMAND_SECONDS,
+        timeout=None if is_timed else COMMAND_SECONDS,
     )
     try:
         await server.connect()
@@ -76,7 +77,7 @@ async def send(config: EmailConfig, connection: Connection, context: BlockContex
     # The same after a crash, so that mail programs show a repeated mail once.
     mark = hashlib.sha256(context.execution_key.encode()).hexdigest()[:32]
     message_id, sender, recipients, data = await asyncio.to_thread(_compose, config, settings, mark)
-    async with signed_in(connection) as server:
+    async with signed_in(connection, is_timed=bool(config.timeout)) as server:
         plain = "".join((sender, *recipients)).isascii()
         encoding = "ascii" if plain else "utf-8"
         await server.mail(sender, options=[] if plain else ["SMTPUTF8"], encoding=encoding)

@@ -57,7 +57,7 @@ async def _send_once(
 class _Cookies(aiohttp.CookieJar):
     """Returns a cookie as it was spelled. aiohttp would put quotes around one that holds a / or an =."""
 
-    def filter_cookies(self, request_url: URL) -> BaseCookie[str]:
+    def filter_cookies(self, request_url: URL) -> BaseCookie[str]:  # type: ignore[override]
         spellings = {(cookie.key, cookie.value): cookie.coded_value for cookie in self}
         chosen = super().filter_cookies(request_url)
         for cookie in chosen.values():

@@ -25,7 +25,8 @@ def parse_url(text: str, base: URL | None = None) -> URL:
     except ValueError:
         shown = shorten(text.partition("?")[0].rpartition("@")[2][:20])
         raise BlockError(
-            f"“{shown}…” is not a web address, such as https://example.com/orders.", field="url"
+            f"“{shown}…” is not a web address. One begins with https:// or http:// and a server's name.",
+            field="url",
         ) from None
     url = url.with_fragment(None)
     # The library would unescape some characters. That turns a value's ; or = into syntax, and breaks an

@@ -176,10 +176,13 @@ class Watcher:
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
         while not stop.is_set():
             try:
-                for _ in watchfiles.watch(
+                for changes in watchfiles.watch(
                     *folders, watch_filter=None, recursive=False, step=200, stop_event=stop
                 ):
                     self._changed()
+                    # A watch ends with its folder, and a new folder may get the same inode number.
+                    if any(kind is watchfiles.Change.deleted and Path(at) in folders for kind, at in changes):
+                        break
             except (OSError, RuntimeError) as error:  # even for one file whose name is not valid text
                 log.debug("Changes could not be watched: %s", error)
                 if not stop.wait(_WATCH_AGAIN_SECONDS):
