@@ -24,7 +24,7 @@ def service_without_a_window() -> Service:
     # At its default, the collector takes a quarter of the time of a thousand runs at once.
     gc.set_threshold(50_000, 20, 20)
     service = Service()
-    service.db.commits_in_place = True
+    service.db.writer.commits_in_place = True
     return service
 
 

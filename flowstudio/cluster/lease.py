@@ -64,7 +64,8 @@ class Lease:
         return None
 
     async def record(self, entry: Entry, outcome: Outcome) -> Outcome:
-        described, text, outcome = await encode_row(entry, outcome)
+        encoded = encode_row(entry, outcome)
+        described, text, outcome = encoded if isinstance(encoded, tuple) else await encoded
         if entry.kind == "part":  # a retry of its block asks for it again
             self._outcomes[entry.place] = text
         row = (entry.place, described, text)

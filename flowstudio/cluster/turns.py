@@ -22,7 +22,8 @@ from flowstudio.engine.setup import RunSetup
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import failure_of
-from flowstudio.service.execution import PROGRAM_KEYS, ending_of
+from flowstudio.service.execution import ending_of
+from flowstudio.service.stored_run import base_of
 from flowstudio.store.errors import LeaseLostError
 from flowstudio.store.runs import RunStart
 
@@ -152,7 +153,7 @@ def _failure(message: str, node_id: str | None = None) -> FlowResult:
 
 def _store(sql: Sql, run: int, start: RunStart, result: FlowResult) -> None:
     if result.snapshot:
-        base = {key: value for key, value in result.snapshot.items() if key not in PROGRAM_KEYS}
+        base = base_of(result.snapshot)
         reason = str(result.reason or "")
         run_states.suspend(sql, run, wake_at=result.wake_at, reason=reason, base=json.dumps(base))
         return

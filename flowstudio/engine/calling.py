@@ -36,9 +36,16 @@ async def on_thread(handler: Callable[..., Any], *arguments: Any) -> Any:
     return await value if isawaitable(value) else value
 
 
+async def _without_exiting(work: Awaitable[Any]) -> Any:
+    try:
+        return await work
+    except SystemExit as error:  # a task would raise it out of the event loop
+        raise RuntimeError(f"the handler called sys.exit({error.code!r})") from error
+
+
 async def within(milliseconds: float, work: Awaitable[Any], context: StepContext) -> Any:
     """A task of its own, so that a handler which ignores its cancellation cannot hold the run."""
-    task = asyncio.ensure_future(work)
+    task = asyncio.ensure_future(_without_exiting(work))
     try:
         await asyncio.wait([task], timeout=milliseconds / 1000)
         if task.done():

@@ -21,14 +21,15 @@ _MAKING_A_SIGNAL = threading.Lock()
 class StepContext:
     """One try of one step. Its properties are worked out only if the handler reads them."""
 
-    __slots__ = ("_frame", "_laps", "_op", "_signal", "_walk", "attempt")
+    __slots__ = ("_frame", "_laps", "_op", "_parts", "_signal", "_walk", "attempt")
 
-    def __init__(self, walk: "Walk", op: "Op", attempt: int) -> None:
+    def __init__(self, walk: "Walk", op: "Op", attempt: int, parts: dict[str, Any]) -> None:
         self._walk = walk
         self._op = op
         self._frame = walk.frame
         self._laps = walk.laps
         self._signal: threading.Event | None = None
+        self._parts = parts  # what earlier tries have settled
         self.attempt = attempt  # 1 for the first try
 
     @property
@@ -70,11 +71,7 @@ class StepContext:
 
 
 class BlockContext(StepContext):
-    __slots__ = ("_parts",)
-
-    def __init__(self, walk: "Walk", op: "Op", attempt: int, parts: dict[str, Any]) -> None:
-        super().__init__(walk, op, attempt)
-        self._parts = parts
+    __slots__ = ()
 
     @property
     def host(self) -> Host:

@@ -26,7 +26,7 @@ def copy_data(value: Any, levels: int = -1) -> Any:
     if isinstance(value, list) or type(value) is tuple:
         copy = list(value)
         items: Any = enumerate(copy)
-    elif isinstance(value, dict | Mapping):
+    elif type(value) is dict or isinstance(value, Mapping):
         copy = dict(value)
         items = copy.items()
     else:

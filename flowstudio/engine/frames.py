@@ -51,7 +51,12 @@ def place_of(op: "Op", frame: Frame | None, laps: int) -> str:
 
 
 def calls_of(frame: Frame | None) -> tuple[str, ...]:
-    return tuple(each.owner.id for each in outermost_first(frame) if each.owner.calls) if frame else ()
+    calls: tuple[str, ...] = ()
+    while frame is not None:
+        if frame.owner.calls:
+            calls = (frame.owner.id, *calls)
+        frame = frame.parent
+    return calls
 
 
 def path_of(op: "Op", frame: Frame | None) -> FlowPath:
@@ -74,4 +79,8 @@ def iterations_of(frame: Frame | None, *, brief: bool = False) -> tuple[Iteratio
 
 def root_scope(frame: Frame | None, scope: Scope) -> Scope:
     """The outermost flow's scope, however deep in subflows the walk is."""
-    return next((each.outer for each in outermost_first(frame) if each.owner.calls), scope)
+    while frame is not None:
+        if frame.owner.calls:
+            scope = frame.outer
+        frame = frame.parent
+    return scope

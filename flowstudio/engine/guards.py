@@ -79,4 +79,4 @@ def _check(run: "Run", guards: list[str | dict[str, Any]]) -> str | None:
 
 def _start_beside(run: "Run", flow: Any, given: Any) -> None:
     if flow and run.setup.side_runs and not run.host.start_side_run(flow, given):
-        run.start_side_run(flow, given)
+        run.start_side_run(run.registry, flow, given)

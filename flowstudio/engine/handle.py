@@ -24,6 +24,15 @@ class FlowHandle:
     def status(self) -> Status:
         return self._run.status
 
+    @property
+    def result(self) -> asyncio.Future[FlowResult]:
+        """For the program that stores the run. Cancelling this, unlike `get_result`, loses the result."""
+        return self._run.result
+
+    def start_after(self, ready: asyncio.Future[None]) -> None:
+        """Call it at once. If `ready` fails, the run is abandoned with that error."""
+        self._run.ready = ready
+
     async def get_result(self) -> FlowResult:
         """A failure is a result too. Giving up on this wait does not cancel the run."""
         return await asyncio.shield(self._run.result)

@@ -1,8 +1,10 @@
 """The engine's side of a journal: every outcome that a replay could not work out again passes through it."""
 
 from collections.abc import Awaitable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
+
+from flowstudio.engine.errors import FlowError
 
 # `part` is something that a block settles on its way, such as a deadline or one page of many.
 # `pure` is a pure action: it can be recalled, so that its output can be pinned, but is never recorded.
@@ -28,6 +30,8 @@ class Outcome:
     tries: int = 1
     started_at: float = 0  # milliseconds since the epoch
     duration: float = 0  # milliseconds
+    # Never stored. Unlike `error`, it still has its cause.
+    live_error: FlowError | None = field(default=None, compare=False)
 
 
 class Journal(Protocol):

@@ -25,6 +25,7 @@ from flowstudio.expressions import (
 )
 from flowstudio.graph.configs import ActionConfig, Retry
 from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, Mark, field_specs
+from flowstudio.graph.values import with_fields
 
 Resolver = Callable[[Scope], Any]
 
@@ -40,10 +41,9 @@ _COMPILERS: dict[Kind, Callable[[str], Resolver]] = {
     Kind.CONDITION: compile_condition,
 }
 # Carries the flow's folder to path fields. It is no identifier, so no expression can name it.
-_FOLDER = "#folder"
+FOLDER = "#folder"
 
-_SET_FIELDS = vars(BaseModel)["__dict__"].__set__
-_OTHER_SLOTS = [vars(BaseModel)[name] for name in BaseModel.__slots__ if name != "__dict__"]
+Fields = dict[str, Any]  # a config's values, by their names in Python
 
 
 class FieldError(Exception):
@@ -95,7 +95,8 @@ class ItemFunction:
 def compile_field(value: Any, kind: Kind, field: str, *, yes_or_no: bool = False) -> Resolver:
     """Every call builds new dicts and lists, around values that may be shared with the context."""
     if isinstance(value, BaseModel):
-        return _compile_model(value, f"{field}.")
+        nested = CompiledConfig(value, f"{field}.")
+        return lambda scope: with_fields(value, nested.resolve(scope))
     if isinstance(value, dict):
         entries = [(key, compile_field(item, kind, f"{field}.{key}")) for key, item in value.items()]
         return lambda scope: {key: resolve(scope) for key, resolve in entries}
@@ -111,7 +112,7 @@ def compile_field(value: Any, kind: Kind, field: str, *, yes_or_no: bool = False
     if kind is Kind.ITEM_EXPRESSION:
         return lambda scope: ItemFunction(value, resolve, scope)
     if kind is Kind.PATH:
-        return lambda scope: _absolute(resolve(scope), scope[_FOLDER], value, field)
+        return lambda scope: _absolute(resolve(scope), scope[FOLDER], value, field)
     return resolve
 
 
@@ -125,69 +126,79 @@ def _absolute(path: str, folder: Path | None, source: str, field: str) -> str:
     return os.path.join(folder, path)
 
 
-def _compile_model(config: BaseModel, prefix: str) -> Resolver:
-    resolvers = []
-    for spec in field_specs(type(config)):
-        value = getattr(config, spec.name)
-        common = not prefix and spec.name in ActionConfig.model_fields
-        if common or spec.kind is Kind.JSON:
-            continue
-        if spec.kind in DYNAMIC_KINDS or isinstance(value, BaseModel | list | dict):
-            written = value if spec.applies_to(config) else spec.info.get_default(call_default_factory=True)
-            yes_or_no = Mark.YES_OR_NO in spec.marks
-            resolvers.append(
-                (spec.name, compile_field(written, spec.kind, prefix + spec.key, yes_or_no=yes_or_no))
-            )
-    if not resolvers:
-        return lambda scope: config
-    return lambda scope: _with_fields(config, {name: resolve(scope) for name, resolve in resolvers})
+class CompiledConfig:
+    """Gives plain fields, so that a step pays for just one model: the one that its block is handed."""
+
+    def __init__(self, config: BaseModel, prefix: str = "") -> None:
+        self._written = vars(config)
+        self._resolvers: list[tuple[str, Resolver]] = []
+        for spec in field_specs(type(config)):
+            value = getattr(config, spec.name)
+            common = not prefix and spec.name in ActionConfig.model_fields
+            if common or spec.kind is Kind.JSON:
+                continue
+            if spec.kind in DYNAMIC_KINDS or isinstance(value, BaseModel | list | dict):
+                if not spec.applies_to(config):
+                    value = spec.info.get_default(call_default_factory=True)
+                yes_or_no = Mark.YES_OR_NO in spec.marks
+                resolve = compile_field(value, spec.kind, prefix + spec.key, yes_or_no=yes_or_no)
+                self._resolvers.append((spec.name, resolve))
+        resolved = dict(self._resolvers)
+        self._changeable = [
+            name
+            for name, value in self._written.items()
+            if name in resolved or not (type(value) in SCALARS or type(value) is Retry)
+        ]
+
+    def resolve(self, scope: Scope) -> Fields:
+        fields = self._written.copy()
+        for name, resolve in self._resolvers:
+            fields[name] = resolve(scope)
+        return fields
+
+    def own_copy(self, fields: Fields) -> Fields:
+        """Resolved fields that a user's block may change freely."""
+        own = fields.copy()
+        for name in self._changeable:
+            if type(own[name]) not in SCALARS:
+                own[name] = _own_copy(own[name])
+        return own
 
 
-def compile_config(config: ActionConfig) -> Callable[[Scope, Path | None], Any]:
-    resolve = _compile_model(config, "")
-    return lambda scope, folder: resolve({**scope, _FOLDER: folder})
+def _own_copy(value: Any) -> Any:
+    if isinstance(value, list) and value and isinstance(value[0], BaseModel):
+        return [_own_copy(item) for item in value]
+    if isinstance(value, BaseModel):
+        return with_fields(value, {name: _own_copy(part) for name, part in vars(value).items()})
+    return copy_data(value)
 
 
-def compile_request(config: BaseModel) -> Callable[[Any], dict[str, Any]]:
-    """What a block was asked to do, as JSON: its resolved config without the settings of every action."""
+def compile_request(config: BaseModel) -> Callable[[Fields], dict[str, Any]]:
+    """What a block was asked to do, as JSON: its resolved fields without the settings of every action."""
     common = ActionConfig.model_fields if isinstance(config, ActionConfig) else {}
-    fields = [
+    shown = [
         (spec.key, spec.name, _compile_description(getattr(config, spec.name), spec.kind))
         for spec in field_specs(type(config))
         if spec.name not in common and spec.applies_to(config)
     ]
-    return lambda resolved: {key: describe(getattr(resolved, name)) for key, name, describe in fields}
+
+    def request_of(fields: Fields) -> dict[str, Any]:
+        request = {}
+        for key, name, describe in shown:
+            request[key] = fields[name] if describe is None else describe(fields[name])
+        return request
+
+    return request_of
 
 
-def _compile_description(written: Any, kind: Kind) -> Callable[[Any], Any]:
+def _compile_description(written: Any, kind: Kind) -> Callable[[Any], Any] | None:
+    """None for a field whose resolved value is JSON already."""
     if isinstance(written, BaseModel):
-        return compile_request(written)
+        describe = compile_request(written)
+        return lambda resolved: describe(vars(resolved))
     if isinstance(written, list) and written and isinstance(written[0], BaseModel):
         parts = [compile_request(item) for item in written]
-        return lambda resolved: [describe(item) for describe, item in zip(parts, resolved, strict=True)]
+        return lambda resolved: [part(vars(item)) for part, item in zip(parts, resolved, strict=True)]
     if kind is Kind.ITEM_EXPRESSION:
         return lambda resolved: None if resolved is None else written
-    return lambda resolved: resolved
-
-
-def own_copy(value: Any) -> Any:
-    """A resolved config that a user's block may change freely."""
-    if isinstance(value, list) and value and isinstance(value[0], BaseModel):
-        return [own_copy(item) for item in value]
-    if not isinstance(value, BaseModel):
-        return copy_data(value)
-    parts = {
-        name: own_copy(part)
-        for name, part in vars(value).items()
-        if type(part) not in SCALARS and type(part) is not Retry
-    }
-    return _with_fields(value, parts)
-
-
-def _with_fields(model: BaseModel, fields: dict[str, Any]) -> Any:
-    """As `model_copy(update=fields)`, at a third of its cost, which every step pays."""
-    copy = object.__new__(type(model))
-    _SET_FIELDS(copy, {**vars(model), **fields})
-    for slot in _OTHER_SLOTS:
-        slot.__set__(copy, slot.__get__(model))
-    return copy
+    return None

@@ -41,16 +41,17 @@ class FlowResult:
 
     def to_dict(self) -> dict[str, Any]:
         """For serializing at once: the output and the context are not copied."""
-        details = {
-            "finishedBy": self.finished_by,
-            "guard": self.guard,
-            "error": self.error and self.error.to_dict(),
-            "reason": self.reason,
-            "snapshot": self.snapshot,
-        }
-        return {
-            "status": self.status,
-            **({"output": self.shared_output} if self.status == "completed" else {}),
-            **{key: value for key, value in details.items() if value is not None},
-            "context": self.shared_context,
-        }
+        described: dict[str, Any] = {"status": self.status}
+        if self.status == "completed":
+            described["output"] = self.shared_output
+        for key, detail in (
+            ("finishedBy", self.finished_by),
+            ("guard", self.guard),
+            ("error", self.error and self.error.to_dict()),
+            ("reason", self.reason),
+            ("snapshot", self.build_snapshot and self.snapshot),
+            ("context", self.shared_context),
+        ):
+            if detail is not None:
+                described[key] = detail
+        return described

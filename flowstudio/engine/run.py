@@ -49,7 +49,7 @@ class Run:
     options: RunnerOptions
     setup: RunSetup
     own_listener: Listener | None
-    start_side_run: Callable[[Any, Any], object]
+    start_side_run: Callable[["Registry", Any, Any], object]
     restored: bool = False
     admitted: bool = False  # its guards have passed
     paused: bool = False
@@ -63,6 +63,7 @@ class Run:
         self.host = self.setup.host or self.registry.host
         self.listeners: tuple[Listener, ...] = ()
         self.result: asyncio.Future[FlowResult] = self.loop.create_future()
+        self.ready: asyncio.Future[None] | None = None  # what its first node waits for
         self.live_branches = 0
         self.overgrown = False
         self.too_deep = 0  # how often a subflow was refused for its depth
@@ -70,7 +71,7 @@ class Run:
         self._waiting_in_queue = self.queue is not None
         self._ending: FlowResult | None = None
         self._final_checkpoint: Position | None = None
-        self._resumed = asyncio.Event()
+        self._resumed: asyncio.Event | None = None
         self._task: asyncio.Task[None] | None = None  # the one that a cancel must reach
         self._heartbeat: asyncio.TimerHandle | None = None
 
@@ -88,32 +89,32 @@ class Run:
         if self.listeners and not self._ending:
             deliver(FlowEvent(event_type, self.id, flow_name=self.flow_name, **details), self.listeners)
 
-    def start(self) -> asyncio.Task[None]:
-        task = self._task = self.loop.create_task(self._queue_and_execute())
-        task.add_done_callback(lambda _: self._settle())
+    def start(self, live: dict[asyncio.Task[None], "Run"]) -> None:
+        """It stays in `live`, which keeps its task from the collector, until that ends."""
+        task = self._task = self.loop.create_task(
+            self._execute() if self.queue is None else self._enqueue(self.queue)
+        )
+        live[task] = self
+        task.add_done_callback(lambda ended: live.pop(ended)._settle())
         self._beat_later()
-        return task
 
     def _beat_later(self) -> None:
-        def beat() -> None:
-            self._beat_later()
-            self.emit("heartbeat")
-
         if self.options.heartbeat_ms:
-            self._heartbeat = self.loop.call_later(self.options.heartbeat_ms / 1000, beat)
+            self._heartbeat = self.loop.call_later(self.options.heartbeat_ms / 1000, self._beat)
 
-    async def _queue_and_execute(self) -> None:
-        if self.queue is None:
-            await self._execute()
-            return
-        self.emit("queued", queue=self.queue)
+    def _beat(self) -> None:
+        self._beat_later()
+        self.emit("heartbeat")
+
+    async def _enqueue(self, queue: str) -> None:
+        self.emit("queued", queue=queue)
         try:
-            if isawaitable(turn := self.options.queue_adapter.run(self.queue, self._take_turn)):
+            if isawaitable(turn := self.options.queue_adapter.run(queue, self._take_turn)):
                 await turn
             if not self.result.done() and not self.walk.aborted:
                 raise RuntimeError("the adapter must await the work that it is given, and then return.")
         except Exception as error:
-            message = f"The queue {self.queue!r} failed: {error}"
+            message = f"The queue {queue!r} failed: {error}"
             self._end(FlowResult(status="failed", error=FlowError(kind="step", message=message, cause=error)))
             self.stop()
 
@@ -163,6 +164,11 @@ class Run:
 
     async def _walk_to_the_end(self) -> FlowResult:
         walk = self.walk
+        if self.ready is not None:
+            try:
+                await self.ready
+            except Exception as error:
+                raise Abandoned from error
         if not self.admitted:
             await self.while_paused()
             if (guard := await rejecting_guard(self)) is not None:
@@ -214,7 +220,7 @@ class Run:
 
     async def while_paused(self) -> None:
         while self.paused:
-            self._resumed.clear()
+            self._resumed = self._resumed or asyncio.Event()
             await self._resumed.wait()
 
     def pause(self) -> None:
@@ -226,7 +232,9 @@ class Run:
     def resume(self) -> None:
         if self.paused and not self._ending:
             self.paused = False
-            self._resumed.set()
+            if self._resumed:
+                self._resumed.set()
+                self._resumed = None
             if not self._waiting_in_queue:
                 self.emit("resumed")
 

@@ -1,7 +1,6 @@
 """The library's face: create a runner, then run, restore and validate flows with it."""
 
 import asyncio
-import functools
 import os
 import threading
 from collections.abc import Callable, Mapping
@@ -143,9 +142,18 @@ class FlowRunner:
             }
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise invalid("bad-snapshot", f"The snapshot is damaged: {error!r}") from error
-        return self._start(
-            registry, on_event, signal, flow=flow, flows=flows, setup=setup, restored=True, **state
+        run = Run(
+            registry=registry,
+            options=self._options,
+            own_listener=on_event,
+            start_side_run=self._begin,
+            flow=flow,
+            flows=flows,
+            setup=setup,
+            restored=True,
+            **state,
         )
+        return self._start(run, signal)
 
     def validate_flow(self, flow: object) -> ValidationResult:
         """Never raises."""
@@ -222,11 +230,14 @@ class FlowRunner:
         program = flow.program
         started_at = now_ms() if setup.started_at is None else setup.started_at
         identity = {"id": setup.run_id or f"run_{os.urandom(10).hex()}", "startedAt": started_at}
-        scope = program.first_scope(_own("input", given), _own("vars", dict(variables or {})), identity)
-        return self._start(
-            registry,
-            on_event,
-            signal,
+        scope = program.first_scope(
+            _own("input", given), _own("vars", dict(variables)) if variables else {}, identity
+        )
+        run = Run(
+            registry=registry,
+            options=self._options,
+            own_listener=on_event,
+            start_side_run=self._begin,
             flow=flow,
             flow_name=source if isinstance(source, str) else None,
             flows=flows,
@@ -235,23 +246,14 @@ class FlowRunner:
             queue=queue or program.trigger.config.queue or None,
             setup=setup,
         )
+        return self._start(run, signal)
 
-    def _start(
-        self, registry: Registry, on_event: Listener | None, signal: Signal | None, **state: Any
-    ) -> FlowHandle:
-        if not isinstance(signal, Signal | None):
+    def _start(self, run: Run, signal: Signal | None) -> FlowHandle:
+        if not (signal is None or isinstance(signal, Signal)):
             raise TypeError(f"signal is an asyncio.Event or a threading.Event, not {signal!r}.")
-        run = Run(
-            registry=registry,
-            options=self._options,
-            own_listener=on_event,
-            start_side_run=functools.partial(self._begin, registry),
-            **state,
-        )
-        run.listen(self._listeners)
-        task = run.start()
-        self._live[task] = run
-        task.add_done_callback(self._live.pop)
+        if self._listeners or run.own_listener:
+            run.listen(self._listeners)
+        run.start(self._live)
         if signal is not None:
             _cancel_when_set(run, signal)
         return FlowHandle(run)

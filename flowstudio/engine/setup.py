@@ -1,7 +1,8 @@
 """What a program that stores or debugs runs adds to one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 from flowstudio.engine.frames import Position
 from flowstudio.engine.host import Host
@@ -10,11 +11,10 @@ from flowstudio.engine.visits import Observer
 from flowstudio.graph.models import FlowGraph
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunSetup:
+class RunSetup(NamedTuple):
     run_id: str | None = None
     started_at: float | None = None  # a replay must be given the original's, since expressions can read it
-    flows: Mapping[str, FlowGraph] = field(default_factory=dict)  # subflows, by the name that calls them
+    flows: Mapping[str, FlowGraph] = MappingProxyType({})  # subflows, by the name that calls them
     host: Host | None = None
     journal: Journal | None = None
     observer: Observer | None = None

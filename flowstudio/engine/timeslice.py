@@ -53,6 +53,4 @@ _SLICES: WeakKeyDictionary[asyncio.AbstractEventLoop, TimeSlice] = WeakKeyDictio
 
 
 def time_slice(loop: asyncio.AbstractEventLoop) -> TimeSlice:
-    if loop not in _SLICES:
-        _SLICES[loop] = TimeSlice()
-    return _SLICES[loop]
+    return _SLICES.get(loop) or _SLICES.setdefault(loop, TimeSlice())

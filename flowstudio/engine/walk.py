@@ -197,11 +197,11 @@ class Walk:
     def entry(self, kind: EntryKind, op: "Op", suffix: str = "", request: Any = None) -> Entry:
         return Entry(kind, place_of(op, self.frame, self.laps) + suffix, op.id, calls_of(self.frame), request)
 
-    async def once(self, entry: Entry, work: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    async def once(self, entry: Entry, work: Callable[..., Awaitable[Outcome]], *arguments: Any) -> Outcome:
         """The journal's outcome if it has one; otherwise the work's, stored before the walk goes on."""
         journal = self.run.setup.journal
         if journal is None:
-            return await work()
+            return await work(*arguments)
         try:
             recalled = journal.recall(entry)
             outcome = recalled if recalled is None or isinstance(recalled, Outcome) else await recalled
@@ -213,7 +213,7 @@ class Walk:
                 self.visit.started_at, self.visit.duration = outcome.started_at, outcome.duration
             return outcome
         started_at = time.time() * 1000
-        outcome = await work()
+        outcome = await work(*arguments)
         if entry.kind == "pure":
             return outcome
         outcome.started_at, outcome.duration = started_at, time.time() * 1000 - started_at

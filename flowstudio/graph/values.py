@@ -29,6 +29,22 @@ _memo_of = _MEMO.__get__
 
 V = TypeVar("V", bound=Value)
 T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_set_fields, _set_given, _set_extra, _set_private = (
+    vars(BaseModel)[slot].__set__
+    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+)
+
+
+def with_fields(model: M, fields: dict[str, Any]) -> M:
+    """A model like this one that holds `fields`, all of them. A fifth of the cost of `model_copy`."""
+    copy = object.__new__(type(model))
+    _set_fields(copy, fields)
+    _set_given(copy, model.__pydantic_fields_set__)
+    _set_extra(copy, model.__pydantic_extra__)
+    _set_private(copy, model.__pydantic_private__)
+    return copy
 
 
 def remembered(derive: Callable[[V], T]) -> Callable[[V], T]:

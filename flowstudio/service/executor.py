@@ -15,13 +15,14 @@ from flowstudio.engine.host import now_ms
 from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.json_text import UnreadableError
-from flowstudio.service.execution import Execution
+from flowstudio.service.execution import Execution, ending_of
 from flowstudio.service.host import Surroundings
 from flowstudio.service.queues import FolderQueues
 from flowstudio.service.routine import RETRY_MS, Routine
 from flowstudio.service.stored_run import StoredRun, Watchers
 from flowstudio.store import run_states
 from flowstudio.store.errors import LeaseLostError, NotFoundError, StoreError
+from flowstudio.store.run_states import NewRun
 from flowstudio.store.runs import RunStart, RunStore
 
 if TYPE_CHECKING:
@@ -94,8 +95,8 @@ class Executor:
         run = StoredRun(start, watchers, self._cancel_soon)
         execution = Execution(run, self._around, self.owner, {})
         handle = execution.begin(self._runner(start))
-        add = functools.partial(run_states.add, start=start, owner=self.owner)
-        execution.journal.created = self._db.commit(add, "runs")
+        # No effect may precede the run's row.
+        handle.start_after(self._db.commit_together(run_states.add_all, NewRun(start, self.owner), "runs"))
         self._watched[start.id] = run
         self._supervise(execution, handle)
         return run
@@ -116,7 +117,7 @@ class Executor:
         self._spawn(self._see_through(execution, outcome))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
+        task = asyncio.get_running_loop().create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -161,10 +162,9 @@ class Executor:
             self._spawn(cancel())
 
     async def cancel(self, run_id: str, reason: Any = None) -> bool:
-        result = FlowResult(status="cancelled", reason=reason)
-        stored = {key: value for key, value in result.to_dict().items() if key != "context"}
+        stored, message = ending_of(FlowResult(status="cancelled", reason=reason))
         ended = self._db.commit(
-            lambda sql: run_states.end_unfinished(sql, run_id, stored, str(reason or "")),
+            lambda sql: run_states.end_unfinished(sql, run_id, stored, message),
             *("runs", "approvals", "due", "leases"),
         )
         if (execution := self.executing.get(run_id)) and execution.run.handle:

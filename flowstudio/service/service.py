@@ -16,7 +16,7 @@ from flowstudio.graph.known import Known
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.sources import WebhookSource, source_problem
 from flowstudio.service.connections import Connections
-from flowstudio.service.credentials import lift_credentials
+from flowstudio.service.credentials import has_credentials, lift_credentials
 from flowstudio.service.delivery import Delivered, deliver
 from flowstudio.service.deployments import Deployments, blockers, gather, sources_of
 from flowstudio.service.events import Event
@@ -157,7 +157,7 @@ class Service:
         is_published = saved and not test and revision is not None and revision == saved.active_revision
         published_at = saved.published_at if saved and is_published else None
         # The graph is stored with the run. Only one that holds a typed credential waits for the keychain.
-        graph = lift_credentials(graph, self.connections)
+        graph = lift_credentials(graph, self.connections) if has_credentials(graph) else graph
         flows = {name: lift_credentials(each, self.connections) for name, each in (flows or {}).items()}
         start = RunStart(
             program=gather(graph, self.flows, given=flows, published_at=published_at),
@@ -169,7 +169,7 @@ class Service:
             test=test,
             options=options or {},
         )
-        watchers = Watchers(observer=observer, on_event=on_event, wrap_journal=wrap_journal)
+        watchers = Watchers(observer, on_event, wrap_journal)
         return self.executor.start(start, watchers)
 
     async def run_again(self, run_id: str, **watchers: Any) -> StoredRun:

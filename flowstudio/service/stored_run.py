@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flowstudio.engine.events import Listener
 from flowstudio.engine.journal import Journal
-from flowstudio.engine.results import FlowResult
+from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.visits import Observer
 from flowstudio.store.runs import RunStart
 
@@ -17,8 +16,12 @@ if TYPE_CHECKING:
 WrapJournal = Callable[[Journal], Journal]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Watchers:
+def base_of(snapshot: Snapshot) -> Snapshot:
+    """Without its graphs, which the run's program holds once for all runs."""
+    return {key: value for key, value in snapshot.items() if key not in ("graph", "flows")}
+
+
+class Watchers(NamedTuple):
     observer: Observer | None = None
     on_event: Listener | None = None
     wrap_journal: WrapJournal | None = None  # called anew each time the run goes on after a wait
@@ -37,7 +40,7 @@ class StoredRun:
         self._cancel = cancel
         self._failure: Exception | None = None
         self._first: FlowResult | None = None
-        self._changed = asyncio.Event()
+        self._changed: asyncio.Event | None = None  # while somebody waits for it
 
     @property
     def status(self) -> str:
@@ -62,9 +65,13 @@ class StoredRun:
 
     async def next_stop(self) -> None:
         if self._failure is None:
+            self._changed = self._changed or asyncio.Event()
             await self._changed.wait()
         if self._failure:
             raise self._failure
+
+    def base(self) -> Snapshot | None:
+        return base_of({**self.handle.get_snapshot(), "status": "running"}) if self.handle else None
 
     def pause(self) -> None:
         self.paused = True
@@ -86,5 +93,6 @@ class StoredRun:
         else:
             self.latest = stop
             self._first = self._first or stop
-        self._changed.set()
-        self._changed = asyncio.Event()
+        if self._changed:
+            self._changed.set()
+            self._changed = None

@@ -13,13 +13,15 @@ from typing import Any, TypeVar
 from flowstudio.store.errors import StoreError as StoreError
 from flowstudio.store.errors import explained
 from flowstudio.store.home import data_folder
+from flowstudio.store.jobs import Job
 from flowstudio.store.presence import Presence, try_lock
-from flowstudio.store.writer import Job, Writer
+from flowstudio.store.writer import Writer
 
 FILE_NAME = "flowstudio.db"
 SCHEMA_VERSION = 1
 APPLICATION_ID = 0x466C6F77  # "Flow"
 BUSY_SECONDS = 5.0
+OLDEST_SQLITE = (3, 33)  # for UPDATE FROM
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
@@ -33,6 +35,8 @@ def connect(path: Path) -> sqlite3.Connection:
         path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=256
     )
     connection.row_factory = sqlite3.Row
+    # LIKE and lower() know the case of ASCII letters only.
+    connection.create_function("casefold", 1, str.casefold, deterministic=True)
     return connection
 
 
@@ -59,12 +63,15 @@ class Database:
         self._listeners: list[Listener] = []
         self._readers: list[sqlite3.Connection] = []
         self._closed = False
-        # For a process without a window, which a wait for the disk cannot freeze.
-        self.commits_in_place = False
         with explained(self.path):
             self.writer = Writer(self._open(), self.path, self.announce)
 
     def _open(self) -> sqlite3.Connection:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            needed = ".".join(map(str, OLDEST_SQLITE))
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and {needed} or later is needed."
+            )
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder that was there already may be open to other users. SQLite's side files take this mode too.
         with suppress(FileExistsError):
@@ -131,37 +138,37 @@ class Database:
     def write(self, work: Work[T], *topics: str) -> T:
         """Runs `work` in a transaction and returns once that is on disk. Listeners then hear of `topics`."""
         future: Future[T] = Future()
-        self._submit(Job(work, future, topics))
+        self.writer.submit(Job(work, future, topics))
         return future.result()
 
     def commit(self, work: Work[T], *topics: str) -> asyncio.Future[T]:
         """`write` for an event loop. Writes land in the order of the calls, awaited or not."""
         future = asyncio.get_running_loop().create_future()
-        self._submit(Job(work, future, topics))
+        self.writer.submit(Job(work, future, topics))
+        return future
+
+    def commit_together(
+        self, work: Callable[[sqlite3.Connection, list[T]], object], item: T, *topics: str
+    ) -> asyncio.Future[None]:
+        """`commit` for `work(sql, items)`, which also gets the items of calls just before and after this.
+
+        If it raises, it is undone and given fewer items, until the one at fault is found.
+        """
+        future = asyncio.get_running_loop().create_future()
+        self.writer.submit(Job(work, future, topics, item))
         return future
 
     def append(
-        self, statement: str, row: Sequence[Any], *, alone: bool = False
-    ) -> asyncio.Future[None] | None:
-        """`commit` for one row of an INSERT, which shares a statement with other rows where `{rows}` is.
-
-        A caller that is `alone` has nobody to share a commit with, and handing its row to another thread
-        would cost as much as the commit. With `commits_in_place`, it gets None once the row has landed.
-        """
-        if alone and self.commits_in_place and not self._closed and self.writer.try_in_place(statement, row):
-            return None
-        future = asyncio.get_running_loop().create_future()
-        self._submit(Job(statement, future, (), row))
+        self, statement: str, row: Sequence[Any], loop: asyncio.AbstractEventLoop
+    ) -> asyncio.Future[None]:
+        """`commit` for one row of an INSERT, which shares a statement with other rows where `{rows}` is."""
+        future: asyncio.Future[None] = asyncio.Future(loop=loop)
+        self.writer.submit(Job(statement, future, (), row))
         return future
 
     def append_unawaited(self, statement: str, row: Sequence[Any]) -> None:
         """`append` from any thread, for a row that nothing depends on."""
-        self._submit(Job(statement, None, (), row))
-
-    def _submit(self, job: Job) -> None:
-        if self._closed:
-            raise StoreError(f"The database {self.path} has been closed.")
-        self.writer.submit(job)
+        self.writer.submit(Job(statement, None, (), row))
 
     def setting(self, name: str, default: Any = None) -> Any:
         text = self.value("SELECT value FROM settings WHERE name = ?", (name,))

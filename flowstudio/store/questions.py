@@ -11,6 +11,8 @@ from flowstudio.store import run_states
 from flowstudio.store.database import Database, to_json
 from flowstudio.store.errors import NotFoundError
 
+_RECEIVED = "UPDATE questions SET outcome = 'received', event = ?, answer = ? WHERE id = ?"
+
 
 @dataclass(frozen=True, slots=True)
 class Approval:
@@ -72,15 +74,14 @@ def ask(sql: Connection, run: int, execution_key: str, node_id: str, question: Q
 def _take_early_event(sql: Connection, run: int, question_id: str, event_type: str, key: str) -> None:
     """A quick reply can arrive before the run that asked for it has reached its wait."""
     early = sql.execute(
-        "SELECT number, payload FROM events WHERE type = ? AND key = ?"
-        " AND number > (SELECT last_event FROM runs WHERE number = ?3)"
-        " AND NOT EXISTS (SELECT 1 FROM questions WHERE run = ?3 AND event = events.number)"
+        "SELECT number, payload FROM events WHERE type = :type AND key = :key"
+        " AND number > (SELECT last_event FROM runs WHERE number = :run)"
+        " AND NOT EXISTS (SELECT 1 FROM questions WHERE run = :run AND event = events.number)"
         " ORDER BY number LIMIT 1",
-        (event_type, key, run),
+        {"type": event_type, "key": key, "run": run},
     ).fetchone()
     if early:
-        received = "UPDATE questions SET outcome = 'received', event = ?, answer = ? WHERE id = ?"
-        sql.execute(received, (*early, question_id))
+        sql.execute(_RECEIVED, (*early, question_id))
 
 
 def decide(sql: Connection, approval_id: str, approved: bool, comment: str) -> bool:
@@ -107,12 +108,12 @@ def receive(sql: Connection, event_type: str, key: str, payload: Any) -> int:
         row = (event_type, key, now_ms(), text)
         event = sql.execute("INSERT INTO events (type, key, at, payload) VALUES (?,?,?,?)", row).lastrowid
     waits = sql.execute(
-        "UPDATE questions SET outcome = 'received', event = ?, answer = ?"
-        " WHERE kind = 'event' AND title = ? AND key IN (?, '') AND outcome IS NULL AND deadline > ?"
-        " RETURNING run",
-        (event, text, event_type, key, now_ms()),
+        "SELECT id, run FROM questions"
+        " WHERE kind = 'event' AND title = ? AND key IN (?, '') AND outcome IS NULL AND deadline > ?",
+        (event_type, key, now_ms()),
     ).fetchall()
-    for (run,) in waits:
+    for question_id, run in waits:
+        sql.execute(_RECEIVED, (event, text, question_id))
         run_states.wake(sql, run)
     return len(waits)
 

@@ -2,12 +2,11 @@
 
 import json
 import sqlite3
-from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from flowstudio.engine.host import now_ms
 from flowstudio.graph.limits import MAX_WAIT_MS
-from flowstudio.store.database import Database, connect, to_json
+from flowstudio.store.database import BUSY_SECONDS, Database, to_json
 from flowstudio.store.errors import explained
 
 DAY_MS = 24 * 60 * 60 * 1000
@@ -66,13 +65,17 @@ def _prune_some(db: Database) -> int | None:
         delete = "DELETE FROM runs WHERE ended_at IS NOT NULL AND number IN (SELECT value FROM json_each(?))"
         return db.write(lambda sql: sql.execute(delete, (to_json(doomed),)).rowcount, "runs")
     db.write(_remove_leftovers)
-    with explained(db.path), closing(connect(db.path)) as connection:
+    # Before 3.51.3, SQLite can lose a commit that lands between the checkpoints of other connections.
+    with explained(db.path), db.writer.held() as connection:
         if connection.execute(
             "SELECT freelist_count AND auto_vacuum FROM pragma_freelist_count, pragma_auto_vacuum"
         ).fetchone()[0]:
             connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_BATCH})")
             return 0
-        connection.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            connection.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
     db.set_setting("pruned_at", now_ms(), "retention")
     return None
 

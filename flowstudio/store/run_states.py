@@ -11,15 +11,16 @@ A run is taken up once its `wake_at` has passed: by its owner, or else by whoeve
 import json
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from flowstudio.engine.host import now_ms
 from flowstudio.store import slices
 from flowstudio.store.database import to_json
 from flowstudio.store.errors import LeaseLostError
 from flowstudio.store.runs import RunStart
+from flowstudio.store.statements import execute_for
 
 # Runs that could be taken up now or later by the process `:owner`.
 CLAIMABLE = """
@@ -50,37 +51,90 @@ _FIRST_DUE = f"""
 
 _dump_result = json.JSONEncoder(separators=(",", ":"), default=repr).encode
 
-
-def add(sql: Connection, start: RunStart, *, owner: str | None = None, lane: str | None = None) -> bool:
-    """Stores a run: running if it has an owner, else queued. False if its id is stored already."""
-    sql.execute("INSERT OR IGNORE INTO programs VALUES (?, ?)", (start.program.hash, start.program.body))
-    added = sql.execute(
-        "INSERT OR IGNORE INTO runs (id, flow_id, name, revision, program, test, cause, started_at,"
-        " status, owner, wake_at, lane, loop_origin, last_event)"
-        " VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?, (SELECT coalesce(max(number), 0) FROM events))",
-        (
-            *(start.id, start.flow_id, start.name, start.revision, start.program.hash),
-            *(start.test, start.cause, start.started_at),
-            *(("running", owner, None) if owner else ("queued", None, 0)),
-            lane,
-            start.origin if start.scope in start.ancestors else None,
-        ),
+# Python's sqlite3 is slow to bind None and booleans, so they travel as '' and as numbers.
+_ADD = """
+    INSERT OR IGNORE INTO runs (
+        id, flow_id, name, revision, program, test, cause, started_at,
+        owner, lane, loop_origin, status, wake_at, last_event
     )
-    if added.rowcount:
-        rest = {name: getattr(start, name) for name in ("input", "ancestors", "origin", "options")}
-        # A flow's own folder goes unnamed, since it moves with the data folder or a backup.
-        is_named = start.folder and start.folder.name != start.flow_id
-        text = to_json({**rest, "folder": str(start.folder) if is_named else None})
-        sql.execute("INSERT INTO run_starts VALUES (?, ?)", (added.lastrowid, text))
-    return bool(added.rowcount)
+    SELECT column1, nullif(column2, ''), column3, nullif(column4, ''), column5, column6, column7, column8,
+        nullif(column9, ''), nullif(column10, ''), nullif(column11, ''),
+        iif(column9 = '', 'queued', 'running'), iif(column9 = '', 0, NULL),
+        (SELECT coalesce(max(number), 0) FROM events)
+    FROM (VALUES {rows})
+"""
+_ADD_START = """
+    INSERT OR IGNORE INTO run_starts
+    SELECT number, column2 FROM (VALUES {rows}) CROSS JOIN runs ON id = column1
+"""
+_END = """
+    UPDATE runs SET status = column3, message = column4, ended_at = column5, owner = NULL, wake_at = NULL
+    FROM (VALUES {rows}) WHERE id = column1 AND coalesce(owner, '') = column2
+"""
+_ADD_RESULT = """
+    REPLACE INTO run_results SELECT number, column2 FROM (VALUES {rows}) CROSS JOIN runs ON id = column1
+"""
+
+
+class NewRun(NamedTuple):
+    start: RunStart
+    owner: str = ""  # it is running if it has one, else queued
+    lane: str = ""
+
+
+class Ending(NamedTuple):
+    run_id: str
+    owner: str
+    result: dict[str, Any]
+    message: str
+
+
+def add(sql: Connection, start: RunStart, *, lane: str | None = None) -> bool:
+    """Queues a run. False if its id is stored already."""
+    return add_all(sql, [NewRun(start, lane=lane or "")]) == 1
+
+
+def add_all(sql: Connection, runs: Sequence[NewRun]) -> int:
+    """Returns how many were new."""
+    programs = {start.program.hash: start.program.body for start, _, _ in runs}
+    execute_for(sql, "INSERT OR IGNORE INTO programs VALUES {rows}", list(programs.items()))
+    rows = [
+        (
+            *(start.id, start.flow_id or "", start.name, start.revision or "", start.program.hash),
+            *(int(start.test), start.cause, start.started_at, owner, lane),
+            start.origin if start.ancestors and start.scope in start.ancestors else "",
+        )
+        for start, owner, lane in runs
+    ]
+    added = execute_for(sql, _ADD, rows)
+    execute_for(sql, _ADD_START, [(start.id, _rest_of(start)) for start, _, _ in runs])
+    return added
+
+
+def _rest_of(start: RunStart) -> str:
+    # A flow's own folder goes unnamed, since it moves with the data folder or a backup.
+    folder = str(start.folder) if start.folder and start.folder.name != start.flow_id else None
+    return to_json(
+        {
+            "input": start.input,
+            "ancestors": start.ancestors,
+            "origin": start.origin,
+            "options": start.options,
+            "folder": folder,
+        }
+    )
 
 
 def leased(sql: Connection, run_id: str, owner: str) -> int:
     """The run's number, provided that `owner` still holds it."""
     row = sql.execute("SELECT number FROM runs WHERE id = ? AND owner = ?", (run_id, owner)).fetchone()
     if row is None:
-        raise LeaseLostError(f"The run {run_id} is no longer this process's to execute.")
+        raise _lease_lost(run_id)
     return int(row[0])
+
+
+def _lease_lost(run_id: str) -> LeaseLostError:
+    return LeaseLostError(f"The run {run_id} is no longer this process's to execute.")
 
 
 def held_by(sql: Connection, owner: str) -> set[str]:
@@ -134,20 +188,25 @@ def save_base(sql: Connection, run_id: str, owner: str, snapshot: dict[str, Any]
     return len(text)
 
 
-def end(sql: Connection, run: int, result: dict[str, Any], message: str) -> None:
-    sql.execute(
-        "UPDATE runs SET status = ?, message = ?, ended_at = ?, owner = NULL, wake_at = NULL"
-        " WHERE number = ?",
-        (result["status"], storable(message)[:500], now_ms(), run),
+def end_all(sql: Connection, endings: Sequence[Ending]) -> None:
+    """Raises LeaseLostError unless each run is still its owner's."""
+    now = now_ms()
+    rows = [
+        (run_id, owner, result["status"], storable(said)[:500], now)
+        for run_id, owner, result, said in endings
+    ]
+    if execute_for(sql, _END, rows) < len(rows):
+        raise _lease_lost(endings[0].run_id)
+    execute_for(
+        sql, _ADD_RESULT, [(each.run_id, slices.encode(each.result, _dump_result)) for each in endings]
     )
-    sql.execute("REPLACE INTO run_results VALUES (?, ?)", (run, slices.encode(result, _dump_result)))
 
 
 def end_unfinished(sql: Connection, run_id: str, result: dict[str, Any], message: str) -> bool:
     """Ends a run whoever owns it. Its owner finds the lease gone."""
-    row = sql.execute("SELECT number FROM runs WHERE id = ? AND ended_at IS NULL", (run_id,)).fetchone()
+    row = sql.execute("SELECT owner FROM runs WHERE id = ? AND ended_at IS NULL", (run_id,)).fetchone()
     if row:
-        end(sql, row[0], result, message)
+        end_all(sql, [Ending(run_id, row["owner"] or "", result, message)])
     return row is not None
 
 

@@ -193,12 +193,13 @@ def _no_such_run(key: str | int) -> NotFoundError:
 def _filter(
     flow_id: str | None, status: str | None, test: bool | None, text: str, before: int | None
 ) -> tuple[str, list[Any]]:
-    pattern = "%" + "".join(f"\\{letter}" if letter in "%_\\" else letter for letter in text) + "%"
+    # A call into Python for each run is slow, so only a search beyond ASCII pays for it.
+    fold = "lower" if text.isascii() else "casefold"
     tests = {
         "flow_id = ?": flow_id,
         "status = ?": status,
         "test = ?": test,
-        "name || ' ' || message || ' ' || id LIKE ? ESCAPE '\\'": pattern if text else None,
+        f"instr({fold}(name || ' ' || message || ' ' || id), ?)": text.casefold() or None,
         "number < ?": before,
     }
     used = {test: value for test, value in tests.items() if value is not None}

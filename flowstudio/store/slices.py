@@ -8,6 +8,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from flowstudio.engine.data import SCALARS
+
 SLICE = 500
 
 # How far `is_large` looks, since it runs for every step.
@@ -15,6 +17,8 @@ _CONTAINERS_SEARCHED = 40
 
 
 def is_large(value: Any) -> bool:
+    if type(value) is dict and len(value) <= SLICE and SCALARS.issuperset(map(type, value.values())):
+        return False
     found = [value] if isinstance(value, dict | list | tuple) else []
     for searched, container in enumerate(found):
         if len(container) > SLICE:
@@ -28,7 +32,7 @@ def is_large(value: Any) -> bool:
 
 
 def encode(value: Any, to_json: Callable[[Any], str]) -> str:
-    return _convert(value, to_json, lambda text: [])[0]
+    return _convert(value, to_json, lambda text: [])[0] if is_large(value) else to_json(value)
 
 
 def round_trip(value: Any, to_json: Callable[[Any], str]) -> tuple[str, Any]:

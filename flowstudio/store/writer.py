@@ -1,37 +1,25 @@
 """The one thread that writes. Whatever arrives while a commit is under way shares the next one."""
 
-import asyncio
 import contextlib
 import itertools
 import queue
 import sqlite3
 import threading
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-from flowstudio.store.errors import explain
-
-# Keeps a statement well under SQLite's limit on parameters, and the number of distinct statements small.
-ROWS_PER_STATEMENT = 100
+from flowstudio.store.errors import StoreError, explain
+from flowstudio.store.jobs import Job, answer
+from flowstudio.store.statements import execute_for, portions, spelled_out
 
 # On a slower disk, commits stay on the writer's thread, so that timers and webhooks are not held up.
 QUICK_COMMIT_SECONDS = 0.01
 
-
-@dataclass(slots=True)
-class Job:
-    """A function of the connection, or an INSERT whose `{rows}` stands for `row` and its neighbours."""
-
-    work: Callable[[sqlite3.Connection], Any] | str
-    future: "asyncio.Future[Any] | Future[Any] | None"
-    topics: Sequence[str] = ()
-    row: Sequence[Any] = ()
-    result: Any = None
-    error: BaseException | None = None
+# These are the fault of one row, whose sender is told as it is. Any other is the database's.
+_REFUSALS = (sqlite3.IntegrityError, sqlite3.DataError, ValueError, OverflowError)
 
 
 class Writer:
@@ -44,44 +32,63 @@ class Writer:
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._in_use = threading.Lock()
         self._is_quick = False
-        self.submit = self._jobs.put
+        self._closed = False
+        # For a process without a window, which a wait for the disk cannot freeze.
+        self.commits_in_place = False
         self._thread = threading.Thread(target=self._serve, name="store writer", daemon=True)
         self._thread.start()
 
+    def submit(self, job: Job) -> None:
+        if self._closed:
+            raise StoreError(f"The database {self._path} has been closed.")
+        self._jobs.put(job)
+
     def close(self) -> None:
+        self._closed, self.commits_in_place = True, False
         self._jobs.put(None)
         self._thread.join()
-        self._connection.close()
+        with self.held() as connection:
+            connection.close()
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[sqlite3.Connection]:
+        """Its connection, for what cannot be part of a transaction. Writes wait meanwhile."""
+        with self._in_use:
+            yield self._connection
 
     def try_in_place(self, statement: str, row: Sequence[Any]) -> bool:
         """Commits one row on the caller's thread, unless that means waiting for others or a slow disk."""
-        if not (self._is_quick and self._jobs.empty() and self._in_use.acquire(blocking=False)):
+        if not (
+            self.commits_in_place and self._is_quick and self._jobs.empty() and self._in_use.acquire(False)
+        ):
             return False
-        job = Job(statement, None, (), row)
+        began = perf_counter()
         try:
-            self._store([job])
+            self._connection.execute(spelled_out(statement, 1, len(row)), row)
+        except _REFUSALS:
+            raise
+        except sqlite3.Error as error:
+            raise explain(error, self._path) from error
         finally:
+            self._is_quick = perf_counter() - began < QUICK_COMMIT_SECONDS
             self._in_use.release()
-        if job.error:
-            raise job.error
         return True
 
     def _serve(self) -> None:
         while True:
             taken = [self._jobs.get()]
-            while not self._jobs.empty():
-                taken.append(self._jobs.get())
+            taken += [self._jobs.get() for _ in range(self._jobs.qsize())]
             if batch := [job for job in taken if job]:
                 with self._in_use:
                     self._store(batch)
                 if topics := {topic for job in batch if job.topics and not job.error for topic in job.topics}:
                     self._announce(topics)
-                _deliver(batch)
+                answer(batch)
             if len(batch) < len(taken):
                 return
 
     def _store(self, batch: list[Job]) -> None:
-        began = time.perf_counter()
+        began = perf_counter()
         try:
             self.commit(batch)
         except sqlite3.Error as error:
@@ -89,7 +96,7 @@ class Writer:
                 self._connection.rollback()
             for job in batch:
                 job.error = explain(error, self._path)
-        self._is_quick = time.perf_counter() - began < QUICK_COMMIT_SECONDS
+        self._is_quick = perf_counter() - began < QUICK_COMMIT_SECONDS
 
     def commit(self, batch: list[Job]) -> None:
         """One transaction, in which a job that fails takes back only its own changes."""
@@ -98,58 +105,46 @@ class Writer:
             self._insert(first.work, batch)  # a lone statement is its own transaction
             return
         self._connection.execute("BEGIN IMMEDIATE")
-        for work, group in itertools.groupby(batch, lambda job: job.work):
+        for work, group in itertools.groupby(batch, attrgetter("work")):
             jobs = list(group)
             if isinstance(work, str):
-                for start in range(0, len(jobs), ROWS_PER_STATEMENT):
-                    self._insert(work, jobs[start : start + ROWS_PER_STATEMENT])
-            else:
+                for some in portions(jobs):
+                    self._insert(work, some)
+            elif jobs[0].row is None:
                 for job in jobs:
-                    self._call(work, job)
+                    self._call(work, [job])
+            else:
+                self._call(work, jobs)
         self._connection.execute("COMMIT")
 
-    def _insert(self, statement: str, jobs: list[Job]) -> None:
-        # One statement for many rows: each call into SQLite has to win the interpreter lock back.
-        rows = ",".join([f"({','.join('?' * len(jobs[0].row))})"] * len(jobs))
+    def _insert(self, statement: str, jobs: Sequence[Job]) -> None:
         try:
-            self._connection.execute(statement.format(rows=rows), [cell for job in jobs for cell in job.row])
-        except (sqlite3.IntegrityError, sqlite3.DataError, ValueError, OverflowError) as error:
-            if len(jobs) == 1:
-                jobs[0].error = error
+            execute_for(self._connection, statement, [job.row for job in jobs])
+        except _REFUSALS as error:
+            for half in _halves(jobs, error):
+                self._insert(statement, half)
+
+    def _call(self, work: Callable[..., Any], jobs: Sequence[Job]) -> None:
+        sql, again = self._connection, list[Sequence[Job]]()
+        sql.execute("SAVEPOINT job")
+        try:
+            if jobs[0].row is None:
+                jobs[0].result = work(sql)
             else:
-                for job in jobs:
-                    self._insert(statement, [job])
-
-    def _call(self, work: Callable[[sqlite3.Connection], Any], job: Job) -> None:
-        self._connection.execute("SAVEPOINT job")
-        try:
-            job.result = work(self._connection)
+                work(sql, [job.row for job in jobs])
         except Exception as error:
-            if not self._connection.in_transaction:
+            if not sql.in_transaction:
                 raise  # SQLite has rolled the whole batch back, as it does on a full disk
-            self._connection.execute("ROLLBACK TO job")
-            job.error = explain(error, self._path) if isinstance(error, sqlite3.Error) else error
-        self._connection.execute("RELEASE job")
+            sql.execute("ROLLBACK TO job")
+            again = _halves(jobs, explain(error, self._path) if isinstance(error, sqlite3.Error) else error)
+        sql.execute("RELEASE job")
+        for half in again:
+            self._call(work, half)
 
 
-def _deliver(batch: list[Job]) -> None:
-    by_loop: dict[asyncio.AbstractEventLoop, list[Job]] = {}
-    for job in batch:
-        if isinstance(job.future, Future):
-            if job.future.set_running_or_notify_cancel():
-                _settle([job])
-        elif job.future is not None:
-            by_loop.setdefault(job.future.get_loop(), []).append(job)
-    for loop, jobs in by_loop.items():
-        with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-            loop.call_soon_threadsafe(_settle, jobs)
-
-
-def _settle(jobs: list[Job]) -> None:
-    for job in jobs:
-        if job.future is None or job.future.done():
-            continue
-        if job.error:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)
+def _halves(jobs: Sequence[Job], error: Exception) -> list[Sequence[Job]]:
+    """What to try again of jobs that failed together. One that failed alone is to blame."""
+    if len(jobs) == 1:
+        jobs[0].error = error
+        return []
+    return [jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]]

@@ -109,10 +109,11 @@ async def runs(service, size):
 
     def copy(sql):
         for n in range(2, size + 1):
-            run_states.add(sql, replace(first.start, id=new_run_id()))
+            start = replace(first.start, id=new_run_id())
+            run_states.add(sql, start)
             failed = {"status": "failed", "error": {"kind": "step", "message": f"No order {n}."}}
             ending = ({"status": "completed"}, "") if n % 100 else (failed, failed["error"]["message"])
-            run_states.end(sql, n, *ending)
+            run_states.end_unfinished(sql, start.id, *ending)
 
     service.db.write(copy)
 

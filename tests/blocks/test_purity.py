@@ -35,8 +35,9 @@ SAMPLES = {
 WITNESS = """
 import asyncio, copy, json, pathlib, sys, threading, types
 from flowstudio.engine.host import BlockError
-from flowstudio.engine.resolve import compile_config, compile_request
+from flowstudio.engine.resolve import FOLDER, CompiledConfig, compile_request
 from flowstudio.graph.catalog import CATALOG
+from flowstudio.graph.values import with_fields
 
 samples, rows = json.load(sys.stdin)
 OUTSIDE = {"time", "time_ns", "monotonic", "localtime", "now", "today", "astimezone", "random", "getrandbits",
@@ -61,15 +62,16 @@ for name, sample in samples.items():
     block = CATALOG[name]
     written = block.config.model_validate(sample)
     request_of = compile_request(written)
-    config = compile_config(written)({"input": rows}, None)
-    before = copy.deepcopy(request_of(config))
+    fields = CompiledConfig(written).resolve({"input": rows, FOLDER: None})
+    config = with_fields(written, fields)
+    before = copy.deepcopy(request_of(fields))
     first = run(block, config)
     touched.clear()
     sys.setprofile(watch)
     second = run(block, config)
     sys.setprofile(None)
     report[name] = {"result": first, "repeats": first == second, "touched": touched[:],
-                    "mutates": request_of(config) != before}
+                    "mutates": request_of(fields) != before}
 print(json.dumps(report))
 """
 

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import pytest
@@ -140,3 +141,16 @@ async def test_without_persistence_any_value_passes_through(lab):
     assert (
         await lab.run({"step": "echo", "input": "input.x"}, given={"x": thing}, output="steps.echo")
     ).output is thing
+
+
+@pytest.mark.parametrize("timeout", [None, 5_000])
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_handler_that_calls_exit_fails_its_step_and_ends_nothing_else(lab, timeout, is_async):
+    async def leave(*_):
+        sys.exit("no such file")
+
+    handler = leave if is_async else lambda *_: sys.exit("no such file")
+    runner = lab.runner(lambda b: b.register_step("leave", handler), default_step_timeout=timeout)
+    result = await runner.run({"nodes": [{"step": "leave"}]}).get_result()
+    assert (result.status, result.error.kind) == ("failed", "step")
+    assert "no such file" in result.error.message

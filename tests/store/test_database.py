@@ -84,7 +84,10 @@ async def test_a_write_that_fails_takes_nothing_else_in_its_commit_with_it():
         rows = [("a", 1), ("b", None), ("c", 3)]
         pending = [
             db.commit(half_done),
-            *(db.append("INSERT INTO settings VALUES {rows}", row) for row in rows),
+            *(
+                db.append("INSERT INTO settings VALUES {rows}", row, asyncio.get_running_loop())
+                for row in rows
+            ),
         ]
         results = await asyncio.gather(*pending, return_exceptions=True)
         assert [type(result) for result in results] == [KeyError, NoneType, sqlite3.IntegrityError, NoneType]
@@ -97,3 +100,10 @@ def test_the_database_is_private_even_in_a_folder_that_is_not(home):
     with closing(Database()) as db:
         db.set_setting("a", 1)
         assert {path.stat().st_mode & 0o777 for path in home.glob("flowstudio.db*")} == {0o600}
+
+
+def test_an_old_sqlite_is_named_before_anything_is_written(home, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(StoreError, match=r"3\.33 or later"):
+        Database()
+    assert not (home / FILE_NAME).exists()

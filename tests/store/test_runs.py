@@ -52,3 +52,10 @@ def test_a_page_costs_no_more_for_the_runs_beyond_it(db, filters):
         connection.set_progress_handler(lambda: steps.append(1), 1)
     RunStore(db).list(**filters, limit=2, before=500)
     assert 0 < len(steps) < 200
+
+
+@pytest.mark.parametrize("typed", ["über", "ÜBERW", "weisung", "ПРИВЕТ"])
+def test_a_search_ignores_case_in_every_alphabet(db, typed):
+    start = RunStart(program=program_of(chain()), name="Überweisung привет")
+    db.write(lambda sql: run_states.add(sql, start))
+    assert [row.id for row in RunStore(db).list(text=typed)] == [start.id]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from inspect import isawaitable, iscoroutinefunction
+from types import CoroutineType
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,25 +14,30 @@ from flowstudio.engine.data import MAX_DATA_DEPTH, SCALARS, UnfitData, copy_data
 from flowstudio.engine.declare import Routed, is_built_in
 from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import BlockError
-from flowstudio.engine.journal import Outcome
+from flowstudio.engine.journal import EntryKind, Outcome
 from flowstudio.engine.ops.base import Op
-from flowstudio.engine.resolve import FieldError, compile_config, compile_field, compile_request, own_copy
+from flowstudio.engine.resolve import FOLDER, CompiledConfig, FieldError, compile_field, compile_request
 from flowstudio.engine.unwinds import Failure
 from flowstudio.engine.walk import Walk
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.graph.fields import Kind, missing_essentials
 from flowstudio.graph.models import ActionNode, StepNode
+from flowstudio.graph.values import with_fields
 
 # Doubling for thirty tries would otherwise park a run for years.
 MAX_BACKOFF_MS = 60 * 60 * 1000
 
 _PLAIN_RESULTS: frozenset[type] = SCALARS | {dict, list}
 
-Ending = tuple[Any, str | None, FlowError | None, int]  # value, outlet, error, tries
+Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a handler and its arguments, the context last
+
+
+def _failure(error: FlowError, tries: int) -> Outcome:
+    return Outcome(error=error.to_dict(), tries=tries, live_error=error)
 
 
 class CallOp(Op):
-    pure = False
+    kind: EntryKind = "step"
     waits = False
     needs_thread = False
 
@@ -52,11 +58,10 @@ class CallOp(Op):
     def request(self, resolved: Any) -> Any:
         raise NotImplementedError
 
-    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
-        """The handler, followed by its arguments, of which the last is the context."""
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> Call:
         raise NotImplementedError
 
-    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
+    def accept(self, walk: Walk, value: Any, tries: int) -> Outcome:
         raise NotImplementedError
 
     def shown_input(self, resolved: Any) -> Any:
@@ -76,35 +81,25 @@ class CallOp(Op):
             walk.visit.request = self.request(resolved)
         if run.listeners:
             walk.emit("stepStart", self, step_id=self.step_id, shared_input=self.shown_input(resolved))
-        ending = self._try(walk, resolved) if run.setup.journal is None else self._journaled(walk, resolved)
-        value, outlet, error, tries = await ending
+        if run.setup.journal is None:
+            outcome = await self._try(walk, resolved)
+        else:
+            entry = walk.entry(self.kind, self, "", self.request(resolved))
+            outcome = await walk.once(entry, self._try, walk, resolved)
         if walk.visit is not None:
-            walk.visit.tries = tries
-        if error is not None:
-            self._failed(walk, error, tries)
+            walk.visit.tries = outcome.tries
+        if outcome.error:
+            self._failed(walk, outcome.live_error or FlowError.from_dict(outcome.error), outcome.tries)
             return
+        value, outlet = outcome.value, outcome.outlet
         walk.store(self.output_key, value)
         if (handled := walk.scope.get("error")) and handled.get("nodeId") == self.id:
             walk.scope = {**walk.scope, "error": None}  # a cycle came back here, and this time it worked
         if run.listeners:
-            walk.emit("stepEnd", self, step_id=self.step_id, shared_output=value, attempt=tries)
+            walk.emit("stepEnd", self, step_id=self.step_id, shared_output=value, attempt=outcome.tries)
         walk.follow(self.next if outlet is None else self.routes[outlet])
 
-    async def _journaled(self, walk: Walk, resolved: Any) -> Ending:
-        live_error = None  # unlike the stored one, it still has its cause
-
-        async def work() -> Outcome:
-            nonlocal live_error
-            value, outlet, live_error, tries = await self._try(walk, resolved)
-            return Outcome(value, live_error.to_dict() if live_error else None, outlet, tries)
-
-        outcome = await walk.once(
-            walk.entry("pure" if self.pure else "step", self, "", self.request(resolved)), work
-        )
-        error = live_error or (FlowError.from_dict(outcome.error) if outcome.error else None)
-        return outcome.value, outcome.outlet, error, outcome.tries
-
-    async def _try(self, walk: Walk, resolved: Any) -> Ending:
+    async def _try(self, walk: Walk, resolved: Any) -> Outcome:
         run = walk.run
         timeout = self.timeout
         if timeout is None and not self.waits:
@@ -116,26 +111,25 @@ class CallOp(Op):
         while True:
             if walk.aborted:
                 raise asyncio.CancelledError
-            handler, *arguments = self.prepare(walk, resolved, attempt, parts)
+            handler, arguments = self.prepare(walk, resolved, attempt, parts)
             context = walk.step = arguments[-1]
             try:
                 if off_the_loop and not iscoroutinefunction(handler):
                     value = on_thread(handler, *arguments)
                 else:
                     value = handler(*arguments)
-                if type(value) not in _PLAIN_RESULTS and isawaitable(value):
+                if type(value) is CoroutineType or (type(value) not in _PLAIN_RESULTS and isawaitable(value)):
                     value = await (within(timeout, value, context) if timeout else value)
-                value, outlet = self.accept(walk, value)
-                return value, outlet, None, attempt
+                return self.accept(walk, value, attempt)
             except FieldError as broken:
-                return None, None, walk.field_error(self, broken), attempt
+                return _failure(walk.field_error(self, broken), attempt)
             except TimedOut:
                 error = walk.error(
                     self, "timeout", f"The step took longer than its timeout of {timeout:,} ms."
                 )
             except UnfitData as unfit:
-                return None, None, walk.error(self, "step", f"The step's result {unfit}."), attempt
-            except Exception as raised:
+                return _failure(walk.error(self, "step", f"The step's result {unfit}."), attempt)
+            except (Exception, SystemExit) as raised:  # a script's sys.exit must not end every other run
                 error = self._error(walk, raised)
             except asyncio.CancelledError as raised:
                 task = asyncio.current_task()
@@ -148,7 +142,7 @@ class CallOp(Op):
             if walk.aborted:
                 raise asyncio.CancelledError
             if attempt > self.retry.attempts:
-                return None, None, error, attempt
+                return _failure(error, attempt)
             delay = self._delay(attempt)
             walk.emit("stepRetry", self, step_id=self.step_id, attempt=attempt, delay=delay, error=error)
             await asyncio.sleep(delay / 1000)
@@ -199,12 +193,12 @@ class StepOp(CallOp):
     def shown_input(self, resolved: Any) -> Any:
         return resolved
 
-    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> Call:
         handler = walk.run.registry.steps[self.name]
-        return handler, copy_data(resolved), copy_data(self.config), StepContext(walk, self, attempt)
+        return handler, (copy_data(resolved), copy_data(self.config), StepContext(walk, self, attempt, parts))
 
-    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
-        return copy_data(value, MAX_DATA_DEPTH), None
+    def accept(self, walk: Walk, value: Any, tries: int) -> Outcome:
+        return Outcome(copy_data(value, MAX_DATA_DEPTH), None, None, tries)
 
 
 class ActionOp(CallOp):
@@ -214,34 +208,35 @@ class ActionOp(CallOp):
         assert block.run is not None
         self.handler: Callable[..., Any] = block.run
         self.step_id = node.config.output_key or node.id
-        self.pure = block.pure
+        self.kind = "pure" if block.pure else "step"
         self.waits = block.waits
         self.needs_thread = (block.heavy or not block.pure) and not iscoroutinefunction(block.run)
         self.built_in = is_built_in(block.run)
-        self.config = compile_config(node.config)
+        self.written = node.config
+        self.config = CompiledConfig(node.config)
         self.describe_request = compile_request(node.config)
 
     def resolve(self, walk: Walk) -> Any:
-        return self.config(walk.scope, walk.run.host.folder)
+        return self.config.resolve({**walk.scope, FOLDER: walk.run.host.folder})
 
     def request(self, resolved: Any) -> Any:
         return self.describe_request(resolved)
 
-    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> tuple[Any, ...]:
-        config = resolved if self.built_in else own_copy(resolved)
-        return self.handler, config, BlockContext(walk, self, attempt, parts)
+    def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> Call:
+        config = with_fields(self.written, resolved if self.built_in else self.config.own_copy(resolved))
+        return self.handler, (config, BlockContext(walk, self, attempt, parts))
 
-    def accept(self, walk: Walk, value: Any) -> tuple[Any, str | None]:
+    def accept(self, walk: Walk, value: Any, tries: int) -> Outcome:
         outlet = None
         if isinstance(value, Routed):
             if value.outlet not in self.block.outlets:
                 raise BlockError(f"The block left by the outlet {value.outlet!r}, which it does not declare.")
             outlet, value = value.outlet, value.value
-        if not self.built_in:
+        if not self.built_in and type(value) not in SCALARS:
             if isinstance(value, BaseModel):
                 value = value.model_dump(mode="json")
             value = copy_data(value, MAX_DATA_DEPTH)
-        return (value if self.pure else walk.run.host.mask(value)), outlet
+        return Outcome(value if self.block.pure else walk.run.host.mask(value), None, outlet, tries)
 
     def describe(self, raised: BaseException) -> str:
         if isinstance(raised, BlockError):
