@@ -1,7 +1,6 @@
 """What the commands that use the service share."""
 
 import asyncio
-import gc
 import logging
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -16,13 +15,15 @@ from flowstudio.graph.json_text import load_json
 from flowstudio.graph.opening import Opened
 from flowstudio.service.credentials import has_credentials, lift_credentials
 from flowstudio.service.service import Service
+from flowstudio.service.tuning import tune_python
 
 T = TypeVar("T")
 
 
 def service_without_a_window() -> Service:
-    # At its default, the collector takes a quarter of the time of a thousand runs at once.
-    gc.set_threshold(50_000, 20, 20)
+    # The writer's wait starts afresh at each turn of the event loop. At the default of 5 ms, which is longer
+    # than a turn, it would commit nothing for as long as any run is busy.
+    tune_python(switch_seconds=0.001)
     service = Service()
     service.db.writer.commits_in_place = True
     return service

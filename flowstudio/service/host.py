@@ -36,7 +36,7 @@ MAX_LOG_LINE = 10_000
 
 _LOG = (
     "INSERT OR IGNORE INTO run_logs SELECT number, column3, column4, column5, column6, column7, column8"
-    " FROM (VALUES {rows}) CROSS JOIN runs ON id = column1 AND owner = column2"
+    " FROM ({rows}) CROSS JOIN runs ON id = column1 AND owner = column2"
 )
 
 T = TypeVar("T")

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _APPEND = (
     "INSERT INTO journal (run, place, entry, outcome)"
     " SELECT (SELECT number FROM runs WHERE id = column1 AND owner = column2), column3, column4, column5"
-    " FROM (VALUES {rows})"
+    " FROM ({rows})"
 )
 
 # Replaying this many rows takes a few milliseconds, so a base is not worth writing any sooner.

@@ -61,18 +61,18 @@ _ADD = """
         nullif(column9, ''), nullif(column10, ''), nullif(column11, ''),
         iif(column9 = '', 'queued', 'running'), iif(column9 = '', 0, NULL),
         (SELECT coalesce(max(number), 0) FROM events)
-    FROM (VALUES {rows})
+    FROM ({rows})
 """
 _ADD_START = """
     INSERT OR IGNORE INTO run_starts
-    SELECT number, column2 FROM (VALUES {rows}) CROSS JOIN runs ON id = column1
+    SELECT number, column2 FROM ({rows}) CROSS JOIN runs ON id = column1
 """
 _END = """
     UPDATE runs SET status = column3, message = column4, ended_at = column5, owner = NULL, wake_at = NULL
-    FROM (VALUES {rows}) WHERE id = column1 AND coalesce(owner, '') = column2
+    FROM ({rows}) WHERE id = column1 AND coalesce(owner, '') = column2
 """
 _ADD_RESULT = """
-    REPLACE INTO run_results SELECT number, column2 FROM (VALUES {rows}) CROSS JOIN runs ON id = column1
+    REPLACE INTO run_results SELECT number, column2 FROM ({rows}) CROSS JOIN runs ON id = column1
 """
 
 
@@ -97,7 +97,7 @@ def add(sql: Connection, start: RunStart, *, lane: str | None = None) -> bool:
 def add_all(sql: Connection, runs: Sequence[NewRun]) -> int:
     """Returns how many were new."""
     programs = {start.program.hash: start.program.body for start, _, _ in runs}
-    execute_for(sql, "INSERT OR IGNORE INTO programs VALUES {rows}", list(programs.items()))
+    execute_for(sql, "INSERT OR IGNORE INTO programs {rows}", list(programs.items()))
     rows = [
         (
             *(start.id, start.flow_id or "", start.name, start.revision or "", start.program.hash),

@@ -13,7 +13,7 @@ from typing import Any
 
 from flowstudio.store.errors import StoreError, explain
 from flowstudio.store.jobs import Job, answer
-from flowstudio.store.statements import execute_for, portions, spelled_out
+from flowstudio.store.statements import ROWS_PER_STATEMENT, execute_for, spelled_out
 
 # On a slower disk, commits stay on the writer's thread, so that timers and webhooks are not held up.
 QUICK_COMMIT_SECONDS = 0.01
@@ -100,16 +100,16 @@ class Writer:
 
     def commit(self, batch: list[Job]) -> None:
         """One transaction, in which a job that fails takes back only its own changes."""
-        first = batch[0]
-        if len(batch) == 1 and isinstance(first.work, str):
-            self._insert(first.work, batch)  # a lone statement is its own transaction
+        groups = [list(jobs) for _, jobs in itertools.groupby(batch, attrgetter("work"))]
+        if len(groups) == 1 and isinstance(batch[0].work, str) and len(batch) <= ROWS_PER_STATEMENT:
+            self._insert(batch[0].work, batch)  # a lone statement is its own transaction
             return
         self._connection.execute("BEGIN IMMEDIATE")
-        for work, group in itertools.groupby(batch, attrgetter("work")):
-            jobs = list(group)
+        for jobs in groups:
+            work = jobs[0].work
             if isinstance(work, str):
-                for some in portions(jobs):
-                    self._insert(work, some)
+                for start in range(0, len(jobs), ROWS_PER_STATEMENT):
+                    self._insert(work, jobs[start : start + ROWS_PER_STATEMENT])
             elif jobs[0].row is None:
                 for job in jobs:
                     self._call(work, [job])

@@ -27,6 +27,7 @@ from flowstudio.ui import import_hook  # noqa: F401
 # isort: split
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.service.service import Service
+from flowstudio.service.tuning import tune_python
 from flowstudio.store.database import StoreError
 from flowstudio.ui.loop import PreciseLoop
 from flowstudio.ui.theme import RESOURCES
@@ -48,13 +49,11 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
     app = QApplication(["flowstudio"])
     qInstallMessageHandler(lambda kind, context, message: logging.getLogger("qt").warning("%s", message))
     iter(CATALOG)  # the palette needs every block, and what is loaded by now the collector never walks
-    # By default the collector walks the whole heap in the middle of opening a large flow, for some 60 ms.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
     gc.enable()
     # Many calls into Qt give up the interpreter lock. While a block computes on a thread, winning it back
     # takes this long each time, and at the default of 5 ms one repaint took half a second.
-    sys.setswitchinterval(0.0001)
+    tune_python(switch_seconds=0.0001)
     app.setApplicationName("Flow Studio")
     app.setDesktopFileName("flowstudio")
     app.setWindowIcon(QIcon(str(RESOURCES / "flowstudio.svg")))

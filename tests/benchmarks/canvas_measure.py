@@ -8,6 +8,13 @@ import sys
 import time
 from pathlib import Path
 
+if sys.argv[1] == "Flow Studio":
+    # In the app's own order. With Qt first, its import hook would read and keep all of pydantic's source.
+    import flowstudio.ui.app
+
+    gc.disable()  # as run_app does, until the application exists
+    import flowstudio.ui.lifecycle  # noqa: F401
+
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
@@ -102,7 +109,6 @@ def measure(name, spawned_at, folder):
         QApplication([])
         canvas = PEERS[name]()
     else:
-        gc.disable()  # as run_app does, until the application exists
         from tests.benchmarks.canvas_app import FlowStudioCanvas
 
         canvas = FlowStudioCanvas()

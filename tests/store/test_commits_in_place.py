@@ -6,7 +6,7 @@ import pytest
 from flowstudio.store import writer
 from flowstudio.store.database import Database, StoreError
 
-INSERT = "INSERT INTO settings VALUES {rows}"
+INSERT = "INSERT INTO settings {rows}"
 
 
 def test_a_row_is_committed_in_place_only_without_a_window_and_on_a_quick_disk(monkeypatch):

@@ -85,7 +85,7 @@ async def test_a_write_that_fails_takes_nothing_else_in_its_commit_with_it():
         pending = [
             db.commit(half_done),
             *(
-                db.append("INSERT INTO settings VALUES {rows}", row, asyncio.get_running_loop())
+                db.append("INSERT INTO settings {rows}", row, asyncio.get_running_loop())
                 for row in rows
             ),
         ]

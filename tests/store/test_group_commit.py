@@ -14,7 +14,7 @@ from flowstudio.store.journal_rows import encode_row, read_outcome
 from flowstudio.store.programs import program_of
 from flowstudio.store.run_states import Ending, NewRun
 from flowstudio.store.runs import RunStart, RunStore
-from flowstudio.store.statements import ROWS_PER_STATEMENT, portions
+from flowstudio.store.statements import ROWS_PER_STATEMENT, execute_for
 from tests.service.support import chain
 
 PROGRAM = program_of(chain())
@@ -26,11 +26,14 @@ def db():
         yield db
 
 
-@given(st.integers(0, 3 * ROWS_PER_STATEMENT))
-def test_portions_keep_every_row_in_order_in_few_lengths(count):
-    found = list(portions(range(count)))
-    assert [row for some in found for row in some] == list(range(count))
-    assert all(len(some).bit_count() == 1 and len(some) <= ROWS_PER_STATEMENT for some in found)
+@settings(max_examples=40, deadline=None)
+@given(st.integers(0, 9) | st.integers(0, 3 * ROWS_PER_STATEMENT))
+def test_a_statement_gets_exactly_the_rows_given_in_order(count):
+    rows = [(n, f"row {n}") for n in range(count)]
+    with closing(sqlite3.connect(":memory:")) as sql:
+        sql.execute("CREATE TABLE kept (n, text)")
+        assert execute_for(sql, "INSERT INTO kept {rows}", rows) == count
+        assert sql.execute("SELECT * FROM kept ORDER BY rowid").fetchall() == rows
 
 
 async def test_of_runs_that_end_together_only_those_without_their_lease_are_refused(db):
@@ -76,7 +79,7 @@ async def test_callers_hear_in_the_order_of_their_writes_however_many_commits_th
     pending = []
     for n in range(1_000):
         pending.append(
-            db.append("INSERT INTO settings VALUES {rows}", (f"s{n}", None if n % 97 == 0 else n), loop)
+            db.append("INSERT INTO settings {rows}", (f"s{n}", None if n % 97 == 0 else n), loop)
         )
         pending[-1].add_done_callback(lambda _, n=n: heard.append(n))
         if n == 900:
