@@ -15,15 +15,13 @@ from flowstudio.graph.json_text import load_json
 from flowstudio.graph.opening import Opened
 from flowstudio.service.credentials import has_credentials, lift_credentials
 from flowstudio.service.service import Service
-from flowstudio.service.tuning import tune_python
+from flowstudio.service.tuning import tune_for_runs
 
 T = TypeVar("T")
 
 
 def service_without_a_window() -> Service:
-    # The writer's wait starts afresh at each turn of the event loop. At the default of 5 ms, which is longer
-    # than a turn, it would commit nothing for as long as any run is busy.
-    tune_python(switch_seconds=0.001)
+    tune_for_runs()
     service = Service()
     service.db.writer.commits_in_place = True
     return service

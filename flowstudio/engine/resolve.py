@@ -165,6 +165,15 @@ class CompiledConfig:
         return own
 
 
+def has_paths(value: Any) -> bool:
+    """Whether resolving it needs FOLDER in the scope."""
+    if isinstance(value, BaseModel):
+        specs = field_specs(type(value))
+        return any(spec.kind is Kind.PATH or has_paths(getattr(value, spec.name)) for spec in specs)
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(has_paths, parts))
+
+
 def _own_copy(value: Any) -> Any:
     if isinstance(value, list) and value and isinstance(value[0], BaseModel):
         return [_own_copy(item) for item in value]

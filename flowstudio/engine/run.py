@@ -22,7 +22,7 @@ from flowstudio.engine.results import FlowResult, Snapshot, Status
 from flowstudio.engine.setup import RunSetup
 from flowstudio.engine.snapshots import SNAPSHOT_VERSION, dump_position
 from flowstudio.engine.timeslice import time_slice
-from flowstudio.engine.unwinds import Failure, Finish
+from flowstudio.engine.unwinds import Failure, Finish, Unwind
 from flowstudio.engine.walk import Abandoned, Walk
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class Run:
         self.walk = Walk(self, self.position)
         self.id: str = self.walk.scope["run"]["id"]
         self.host = self.setup.host or self.registry.host
+        self.journal = self.setup.journal
         self.listeners: tuple[Listener, ...] = ()
         self.result: asyncio.Future[FlowResult] = self.loop.create_future()
         self.ready: asyncio.Future[None] | None = None  # what its first node waits for
@@ -136,7 +137,7 @@ class Run:
         if self.paused:
             self.emit("paused", build_snapshot=self.capture())
         try:
-            self._end(await self._walk_to_the_end())
+            self._end(await self._rejection() or self._completion(await self.walk.go()))
         except Failure as failure:
             self._end(FlowResult(status="failed", error=failure.error))
         except Suspend as suspension:
@@ -162,8 +163,7 @@ class Run:
             self._final_checkpoint = self.walk.committed
             del self.walk
 
-    async def _walk_to_the_end(self) -> FlowResult:
-        walk = self.walk
+    async def _rejection(self) -> FlowResult | None:
         if self.ready is not None:
             try:
                 await self.ready
@@ -174,7 +174,10 @@ class Run:
             if (guard := await rejecting_guard(self)) is not None:
                 return FlowResult(status="rejected", guard=guard)
             self.admitted = True
-        unwinding = await walk.go()
+        return None
+
+    def _completion(self, unwinding: Unwind | None) -> FlowResult:
+        walk = self.walk
         if isinstance(unwinding, Failure):
             raise unwinding
         finish = unwinding if isinstance(unwinding, Finish) else None

@@ -187,7 +187,7 @@ class Walk:
             except FieldError as error:
                 return Outcome(error=self.field_error(op, error).to_dict())
 
-        if self.run.setup.journal is None:
+        if self.run.journal is None:
             return condition.holds(self.scope, predicates)
         outcome = await self.once(self.entry("predicate", op, f"?{number}", condition.source), ask)
         if outcome.error:
@@ -195,11 +195,14 @@ class Walk:
         return bool(outcome.value)
 
     def entry(self, kind: EntryKind, op: "Op", suffix: str = "", request: Any = None) -> Entry:
-        return Entry(kind, place_of(op, self.frame, self.laps) + suffix, op.id, calls_of(self.frame), request)
+        frame = self.frame
+        return Entry(
+            kind, place_of(op, frame, self.laps) + suffix, op.id, calls_of(frame) if frame else (), request
+        )
 
     async def once(self, entry: Entry, work: Callable[..., Awaitable[Outcome]], *arguments: Any) -> Outcome:
         """The journal's outcome if it has one; otherwise the work's, stored before the walk goes on."""
-        journal = self.run.setup.journal
+        journal = self.run.journal
         if journal is None:
             return await work(*arguments)
         try:

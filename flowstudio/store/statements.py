@@ -6,8 +6,8 @@ from itertools import chain
 from sqlite3 import Connection
 from typing import Any
 
-# Keeps a statement well under SQLite's limit on parameters.
-ROWS_PER_STATEMENT = 1_024
+# Far below the limit on parameters. Preparing a statement of this many rows takes a few milliseconds.
+ROWS_PER_STATEMENT = 512
 
 
 @functools.cache

@@ -27,7 +27,7 @@ from flowstudio.ui import import_hook  # noqa: F401
 # isort: split
 from flowstudio.graph.catalog import CATALOG
 from flowstudio.service.service import Service
-from flowstudio.service.tuning import tune_python
+from flowstudio.service.tuning import tune_for_a_window
 from flowstudio.store.database import StoreError
 from flowstudio.ui.loop import PreciseLoop
 from flowstudio.ui.theme import RESOURCES
@@ -51,9 +51,7 @@ def create_application(cannot_start: Callable[[str, str], None]) -> QApplication
     iter(CATALOG)  # the palette needs every block, and what is loaded by now the collector never walks
     gc.freeze()
     gc.enable()
-    # Many calls into Qt give up the interpreter lock. While a block computes on a thread, winning it back
-    # takes this long each time, and at the default of 5 ms one repaint took half a second.
-    tune_python(switch_seconds=0.0001)
+    tune_for_a_window()
     app.setApplicationName("Flow Studio")
     app.setDesktopFileName("flowstudio")
     app.setWindowIcon(QIcon(str(RESOURCES / "flowstudio.svg")))

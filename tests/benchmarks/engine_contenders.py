@@ -61,8 +61,9 @@ def _in_memory(work):
 
 
 def _stored(work, options, folder):
-    from flowstudio import block
+    from flowstudio import block, create_flow_runner
     from flowstudio.cli.session import service_without_a_window
+    from flowstudio.engine.program import compile_graph
     from flowstudio.graph.configs import ActionConfig
     from flowstudio.graph.fields import Expression
     from tests.service.support import chain, graph, node
@@ -91,6 +92,9 @@ def _stored(work, options, folder):
     if "NORMAL" in options:  # only to compare like with like: the product has no such setting
         service.db.writer._connection.execute("PRAGMA synchronous=NORMAL")
     loop.run_until_complete(service.start())
+    # The service would import the engine and build the graph within its first run.
+    create_flow_runner(lambda b: b.register_blocks().register_flow("flow", flow))
+    compile_graph(flow)
 
     async def once():
         runs = [service.start_run(flow) for _ in range(work.runs)]

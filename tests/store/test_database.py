@@ -84,10 +84,7 @@ async def test_a_write_that_fails_takes_nothing_else_in_its_commit_with_it():
         rows = [("a", 1), ("b", None), ("c", 3)]
         pending = [
             db.commit(half_done),
-            *(
-                db.append("INSERT INTO settings {rows}", row, asyncio.get_running_loop())
-                for row in rows
-            ),
+            *(db.append("INSERT INTO settings {rows}", row, asyncio.get_running_loop()) for row in rows),
         ]
         results = await asyncio.gather(*pending, return_exceptions=True)
         assert [type(result) for result in results] == [KeyError, NoneType, sqlite3.IntegrityError, NoneType]

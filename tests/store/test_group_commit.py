@@ -78,9 +78,7 @@ async def test_callers_hear_in_the_order_of_their_writes_however_many_commits_th
     heard, loop = [], asyncio.get_running_loop()
     pending = []
     for n in range(1_000):
-        pending.append(
-            db.append("INSERT INTO settings {rows}", (f"s{n}", None if n % 97 == 0 else n), loop)
-        )
+        pending.append(db.append("INSERT INTO settings {rows}", (f"s{n}", None if n % 97 == 0 else n), loop))
         pending[-1].add_done_callback(lambda _, n=n: heard.append(n))
         if n == 900:
             db.set_setting("a commit of its own", 1)

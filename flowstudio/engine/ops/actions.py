@@ -16,7 +16,14 @@ from flowstudio.engine.errors import FlowError
 from flowstudio.engine.host import BlockError
 from flowstudio.engine.journal import EntryKind, Outcome
 from flowstudio.engine.ops.base import Op
-from flowstudio.engine.resolve import FOLDER, CompiledConfig, FieldError, compile_field, compile_request
+from flowstudio.engine.resolve import (
+    FOLDER,
+    CompiledConfig,
+    FieldError,
+    compile_field,
+    compile_request,
+    has_paths,
+)
 from flowstudio.engine.unwinds import Failure
 from flowstudio.engine.walk import Walk
 from flowstudio.graph.catalog import CATALOG
@@ -40,6 +47,7 @@ class CallOp(Op):
     kind: EntryKind = "step"
     waits = False
     needs_thread = False
+    request: Callable[[Any], Any]  # what it was asked to do, as JSON, given what `resolve` gave
 
     def __init__(self, node: StepNode | ActionNode) -> None:
         super().__init__(node)
@@ -53,9 +61,6 @@ class CallOp(Op):
         )
 
     def resolve(self, walk: Walk) -> Any:
-        raise NotImplementedError
-
-    def request(self, resolved: Any) -> Any:
         raise NotImplementedError
 
     def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> Call:
@@ -81,7 +86,7 @@ class CallOp(Op):
             walk.visit.request = self.request(resolved)
         if run.listeners:
             walk.emit("stepStart", self, step_id=self.step_id, shared_input=self.shown_input(resolved))
-        if run.setup.journal is None:
+        if run.journal is None:
             outcome = await self._try(walk, resolved)
         else:
             entry = walk.entry(self.kind, self, "", self.request(resolved))
@@ -183,12 +188,10 @@ class StepOp(CallOp):
         self.step_id = node.config.output_key or self.name
         self.config = node.config.config
         self.input = compile_field(node.config.input, Kind.EXPRESSIONS, "input")
+        self.request = lambda given: {"step": node.config.step, "input": given, "config": node.config.config}
 
     def resolve(self, walk: Walk) -> Any:
         return self.input(walk.scope)
-
-    def request(self, resolved: Any) -> Any:
-        return {"step": self.name, "input": resolved, "config": self.config}
 
     def shown_input(self, resolved: Any) -> Any:
         return resolved
@@ -214,13 +217,13 @@ class ActionOp(CallOp):
         self.built_in = is_built_in(block.run)
         self.written = node.config
         self.config = CompiledConfig(node.config)
-        self.describe_request = compile_request(node.config)
+        self.has_paths = has_paths(node.config)
+        self.request = compile_request(node.config)
 
     def resolve(self, walk: Walk) -> Any:
-        return self.config.resolve({**walk.scope, FOLDER: walk.run.host.folder})
-
-    def request(self, resolved: Any) -> Any:
-        return self.describe_request(resolved)
+        return self.config.resolve(
+            {**walk.scope, FOLDER: walk.run.host.folder} if self.has_paths else walk.scope
+        )
 
     def prepare(self, walk: Walk, resolved: Any, attempt: int, parts: dict[str, Any]) -> Call:
         config = with_fields(self.written, resolved if self.built_in else self.config.own_copy(resolved))
@@ -236,7 +239,7 @@ class ActionOp(CallOp):
             if isinstance(value, BaseModel):
                 value = value.model_dump(mode="json")
             value = copy_data(value, MAX_DATA_DEPTH)
-        return Outcome(value if self.block.pure else walk.run.host.mask(value), None, outlet, tries)
+        return Outcome(value if self.kind == "pure" else walk.run.host.mask(value), None, outlet, tries)
 
     def describe(self, raised: BaseException) -> str:
         if isinstance(raised, BlockError):
