@@ -111,7 +111,9 @@ class StoredHost(Host):
 
     async def wait_until(self, context: BlockContext, deadline: float) -> None:
         if not await sleep_if_short(deadline, self._around.stopping):
-            self._suspend(context, waiting_until(deadline), deadline)
+            # A short wait that a stop has cut is due at once, and so keeps its place in its queue.
+            is_short = deadline - now_ms() <= SHORT_WAIT_MS
+            self._suspend(context, waiting_until(deadline), 0 if is_short else deadline)
 
     async def ask(self, context: BlockContext, question: Question) -> Answer:
         key, node_id = context.execution_key, context.node_id

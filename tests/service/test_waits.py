@@ -156,3 +156,20 @@ async def test_a_wait_for_an_event_times_out(service, effects, clock):
     clock.jump(HOUR, service)
     await run.finished()
     assert values(effects) == ["late"]
+
+
+async def test_stopping_during_a_short_wait_keeps_the_order_of_a_queue(services, effects):
+    first = await services()
+    steps = (
+        effect("begin", "begin {{ input }}"),
+        node("wait", "wait", ms=700),
+        effect("end", "end {{ input }}"),
+    )
+    flow = chain(*steps, queue="one at a time")
+    waiting = first.start_run(flow, "a")
+    first.start_run(flow, "b")
+    await until(lambda: len(first.runs.entries(waiting.run_id)) == 2)  # the second is the wait's deadline
+    await first.stop()
+
+    await settled(await services(), 2)
+    assert values(effects) == ["begin a", "end a", "begin b", "end b"]
