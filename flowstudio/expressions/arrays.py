@@ -24,6 +24,9 @@ from .values import (
     truthy,
 )
 
+# Paying for each one would take as long as making it.
+_COMPARISONS_PER_PAYMENT = 100
+
 
 def _function(callback: Any, calls: int) -> Callable[..., Any]:
     """Pays for the calls beforehand, so that too many are refused at once."""
@@ -183,14 +186,19 @@ def _sort(items: Any, callback: Any = UNDEFINED, *_: Any) -> Array:
         spend(4 * len(items))
         result.sort(key=lambda item: sort_key(scanned(item)))
     else:
-        call = _function(callback, 0)
+        call, unpaid = _function(callback, 0), 0
 
         def compare(first: Any, second: Any) -> Any:
-            spend(callback.cost)
+            nonlocal unpaid
+            unpaid += 1
+            if unpaid == _COMPARISONS_PER_PAYMENT:
+                unpaid = 0
+                spend(_COMPARISONS_PER_PAYMENT * callback.cost)
             order = call(first, second)
             return order if type(order) is int or type(order) is float else to_number(order)
 
         result.sort(key=cmp_to_key(compare))
+        spend(unpaid * callback.cost)
     result.extend([UNDEFINED] * (len(items) - len(result)))
     return result
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote, unquote
 
 from . import arrays, json_text, regexp, strings
 from .errors import Fault
@@ -86,8 +87,6 @@ def _parse_float(value: Any = UNDEFINED, *_: Any) -> float:
 
 
 def _encode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
-    from urllib.parse import quote
-
     text = to_string(value)
     spend(4 + len(text) // 6)
     try:
@@ -99,8 +98,6 @@ def _encode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
 
 
 def _decode_uri_component(value: Any = UNDEFINED, *_: Any) -> str:
-    from urllib.parse import unquote
-
     text = scanned(value)
     allow_string(len(text))
     spend(4 + 2 * text.count("%"))
@@ -152,7 +149,7 @@ def _number_to_string(number: float, radix: Any = UNDEFINED, *_: Any) -> str:
         raise Fault("toString takes a radix from 2 to 36")
     text = print_in_radix(number, base)
     if base != 10:
-        spend(len(text))
+        spend(2 * len(text))
     return text
 
 

@@ -41,9 +41,10 @@ def add(left: Any, right: Any) -> Any:
         if type(left) is float and type(right) is float:
             return left + right
         spend(UNITS_PER_COERCION // 2)
-        left, right = to_primitive(left), to_primitive(right)
-        if not isinstance(left, str) and not isinstance(right, str):
-            return to_double(left) + to_double(right)
+        if type(left) is not str and type(right) is not str:
+            left, right = to_primitive(left), to_primitive(right)
+            if not isinstance(left, str) and not isinstance(right, str):
+                return to_double(left) + to_double(right)
         left, right = to_string(left), to_string(right)
     allow_string(len(left) + len(right))
     return paired(left + right) if "\udc00" <= right < "\ue000" else left + right

@@ -117,9 +117,12 @@ def truthy(value: Any) -> bool:
 def to_string(value: Any) -> str:
     if type(value) is str:
         return value
+    if type(value) is int and -MAX_SAFE <= value <= MAX_SAFE:
+        spend(1)
+        return str(value)
     kind = KINDS.get(type(value)) or kind_of(value)
     if kind == "number":
-        spend(1 if type(value) is int else UNITS_PER_COERCION)
+        spend(UNITS_PER_COERCION)
         return print_number(value)
     if kind == "boolean":
         return "true" if value else "false"
