@@ -12,6 +12,7 @@ from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.known import Known
 from flowstudio.graph.node_checks import (
     NOT_CONFIGURED,
+    UNFINISHED,
     Name,
     Problem,
     missing_name,
@@ -36,7 +37,7 @@ def validate_config(config: object, known: Known | None = None) -> list[Issue]:
     for issue in validate_graph(graph, known):
         path = _exact_path(config, issue)
         # What a config leaves unfilled or unhandled has been reported already, as a wrong shape.
-        if issue.code not in (NOT_CONFIGURED, "try-without-handler") and path not in malformed:
+        if issue.code not in (NOT_CONFIGURED, UNFINISHED, "try-without-handler") and path not in malformed:
             issues.append(dataclasses.replace(issue, path=path, fixes=()))
     return issues
 

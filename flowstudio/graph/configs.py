@@ -49,7 +49,10 @@ class ActionConfig(NodeConfig):
 class TriggerConfig(NodeConfig):
     sources: list[Source] = Field([], title="Starts on", description="These work once the flow is published.")
     event_types: list[str] = Field(
-        [], title="Events", description="Sent by another flow's Emit event.", examples=["order.created"]
+        [],
+        title="Events",
+        description="Sent by another flow's Emit event. `run.failed` is sent when a live run fails.",
+        examples=["order.created"],
     )
     output: Expression = Field(
         "",

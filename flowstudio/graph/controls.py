@@ -2,14 +2,16 @@
 
 from flowstudio.graph import configs
 from flowstudio.graph.catalog import CATALOG, Block
+from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.models import GroupConfig, SubflowConfig
 
 FAMILY = "Flow"
 
 
 def _trigger_summary(config: configs.TriggerConfig) -> str:
-    starts = [*(source.type for source in config.sources), *config.event_types]
-    return "on " + ", ".join(starts) if starts else "run by hand"
+    starts = [f"on {each.type}" if missing_essentials(each) else each.summary() for each in config.sources]
+    starts += [f"on {event}" for event in config.event_types if event.strip()]
+    return ", ".join(starts) or "run by hand"
 
 
 def _loop_summary(config: configs.LoopConfig) -> str:
@@ -95,7 +97,8 @@ CONTROL_BLOCKS = (
         title="Try",
         family=FAMILY,
         icon="shield",
-        description="Runs catch if its body fails, and finally in either case.",
+        description="Runs what is wired to try. If that fails, catch runs, and can read `error.message`."
+        " Then finally runs in either case, and the flow goes on at done.",
         config=configs.TryConfig,
         pure=True,
         summary=lambda config: "handles errors",
@@ -142,7 +145,9 @@ CONTROL_BLOCKS = (
         description="Folds several nodes into one card. They share this flow's variables.",
         config=GroupConfig,
         pure=True,
-        summary=lambda config: _counted(len(config.graph.nodes), "node", "nodes"),
+        summary=lambda config: _counted(
+            sum(node.type != "trigger" for node in config.graph.nodes), "node", "nodes"
+        ),
     ),
     Block(
         type="subflow",

@@ -1,6 +1,7 @@
 """What changed between two versions of a flow. A diff is empty exactly when the canonical forms are equal."""
 
 import json
+from bisect import insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -13,7 +14,8 @@ from flowstudio.graph.canonical import (
     canonical_value,
     graphs_differ,
 )
-from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, nodes_by_id
+from flowstudio.graph.layout import ROW_GAP, box_of, moved_to
+from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, NoteNode, nodes_by_id
 from flowstudio.graph.names import unused
 from flowstudio.graph.nesting import SEPARATOR, inner_graph, with_inner_graph
 from flowstudio.graph.outlets import title_of
@@ -54,6 +56,7 @@ class GraphDiff:
     moved: list[str] = field(default_factory=list)
     added_edges: list[str] = field(default_factory=list)
     removed_edges: list[str] = field(default_factory=list)
+    regrouped: set[str] = field(default_factory=set)  # of the added and removed: only left or joined a group
     edited_inside: list[str] = field(default_factory=list)  # groups and subflows that hold a difference
     other: list[FieldChange] = field(default_factory=list)  # keys beside "nodes" and "edges"
     titles: dict[str, str] = field(default_factory=dict)  # of the nodes above
@@ -63,11 +66,14 @@ class GraphDiff:
         return bool(self.titles or self.edge_titles or self.other)
 
     def summary(self) -> str:
-        parts = [
-            f"{verb} {self._named(list(ids))}"
-            for verb, ids in (("added", self.added), ("removed", self.removed), ("changed", self.changed))
-            if ids
-        ]
+        kinds = {
+            "added": [each for each in self.added if each not in self.regrouped],
+            "removed": [each for each in self.removed if each not in self.regrouped],
+            "grouped": [each for each in self.removed if each in self.regrouped],
+            "ungrouped": [each for each in self.added if each in self.regrouped],
+            "changed": list(self.changed),
+        }
+        parts = [f"{verb} {self._named(ids)}" for verb, ids in kinds.items() if ids]
         # Wiring comes with every added or removed node, and says nothing then.
         if self.edge_titles and not self.added and not self.removed:
             verb = "rewired" if self.added_edges and self.removed_edges else "added"
@@ -109,6 +115,7 @@ def diff_graphs(old: FlowGraph, new: FlowGraph) -> GraphDiff:
 def _compare(diff: GraphDiff, old: FlowGraph, new: FlowGraph, prefix: str) -> None:
     if not graphs_differ(old, new):
         return
+    folded, unfolded = _members_of_groups_only_in(new, old), _members_of_groups_only_in(old, new)
     for before, after in _node_pairs(old, new):
         node = after or before
         assert node is not None
@@ -118,6 +125,9 @@ def _compare(diff: GraphDiff, old: FlowGraph, new: FlowGraph, prefix: str) -> No
             _compare_nodes(diff, before, after, full_id)
         else:
             (diff.added if after else diff.removed).append(full_id)
+            twin = (unfolded if after else folded).get(node.id)
+            if twin and canonical_node(twin.replace(position=node.position)) == canonical_node(node):
+                diff.regrouped.add(full_id)
     for graph, edges, ids in (
         (old, _removed_edges(old, new), diff.removed_edges),
         (new, _edges_only_in(new, old), diff.added_edges),
@@ -127,6 +137,11 @@ def _compare(diff: GraphDiff, old: FlowGraph, new: FlowGraph, prefix: str) -> No
             diff.edge_titles[prefix + edge.id] = _edge_title(graph, edge)
     place = (prefix.removesuffix(SEPARATOR),) if prefix else ()
     diff.other.extend(_field_changes(old.model_extra or {}, new.model_extra or {}, place))
+
+
+def _members_of_groups_only_in(graph: FlowGraph, other: FlowGraph) -> dict[str, FlowNode]:
+    groups = (inner_graph(node) for node in graph.nodes if node.id not in nodes_by_id(other))
+    return {node.id: node for group in groups if group for node in group.nodes}
 
 
 def _node_pairs(old: FlowGraph, new: FlowGraph) -> Iterator[tuple[FlowNode | None, FlowNode | None]]:
@@ -219,5 +234,23 @@ def overlay(old: FlowGraph, new: FlowGraph) -> FlowGraph:
         nodes.append(
             with_inner_graph(node, overlay(old_inner, new_inner)) if old_inner and new_inner else node
         )
-    nodes += [node for node in old.nodes if node.id not in nodes_by_id(new)]
+    nodes += _clear_of(nodes, [node for node in old.nodes if node.id not in nodes_by_id(new)])
     return new.replace(nodes=nodes, edges=[*new.edges, *_removed_edges(old, new)])
+
+
+def _clear_of(cards: list[FlowNode], removed: list[FlowNode]) -> Iterator[FlowNode]:
+    """Each is moved down until it covers no card: its replacement usually stands where it stood."""
+    taken = sorted(box_of(card) for card in cards if not isinstance(card, NoteNode))
+    for node in removed:
+        top, left, bottom, right = box_of(node)
+        y = top
+        for other_top, other_left, other_bottom, other_right in taken:
+            if (
+                left < other_right
+                and other_left < right
+                and y < other_bottom
+                and other_top < y + bottom - top
+            ):
+                y = other_bottom + ROW_GAP
+        insort(taken, box_of(node, (left, y)))
+        yield node if y == top else moved_to(node, left, y)

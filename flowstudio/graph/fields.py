@@ -3,6 +3,7 @@
 import functools
 import json
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any
@@ -150,3 +151,21 @@ def missing_essentials(config: BaseModel) -> list[FieldSpec]:
         and spec.applies_to(config)
         and is_unfilled(getattr(config, spec.name))
     ]
+
+
+def field_caption(config: BaseModel | None, path: Sequence[str | int]) -> str:
+    """A place in a config as its form names it: ("cases", 0, "when") is "Cases 1 › When"."""
+    words: list[str] = []
+    value: Any = config
+    for key in path:
+        specs = field_specs(type(value)) if isinstance(value, BaseModel) else ()
+        if spec := next((spec for spec in specs if key in (spec.key, spec.name)), None):
+            words.append(spec.title)
+            value = getattr(value, spec.name)
+        elif isinstance(key, int) and words:
+            words[-1] += f" {key + 1}"
+            value = value[key] if isinstance(value, list) and key < len(value) else None
+        else:
+            words.append(str(key))
+            value = None
+    return " › ".join(words)

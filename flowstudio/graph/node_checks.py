@@ -19,11 +19,13 @@ from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs, missing_essen
 from flowstudio.graph.issues import Fix, FlowPath, Issue
 from flowstudio.graph.json_text import MAX_DEPTH
 from flowstudio.graph.outlets import title_of
+from flowstudio.graph.slips import Slip, slip_in_expression, slip_in_text
 from flowstudio.graph.sources import source_errors
 from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.graph.values import remembered
 
 NOT_CONFIGURED = "not-configured"
+UNFINISHED = "unfinished"  # a case or an assignment that a run passes over
 LOOP_FIELDS = frozenset({"index", "count", "item"})
 _READ_ONLY_ROOTS = ("input", "steps")
 _UNREADABLE_KEYS = ("__proto__", "constructor", "prototype")
@@ -44,7 +46,7 @@ class Problem(NamedTuple):
 class Name(NamedTuple):
     """Something outside the node that it refers to."""
 
-    registry: str  # a field of Known, or a root whose keys the flow decides: "results" or "loop"
+    registry: str  # a field of Known, or a root whose keys the flow decides: "results", "vars" or "loop"
     name: str
     field: FlowPath
 
@@ -62,6 +64,9 @@ def source_problem(
         return None
     read = (str(reference.path[0]) for reference in references(source, template))
     root = next((root for root in read if root not in roots), None)
+    if not template and (slip := slip_in_expression(source, roots)):
+        code = "bad-expression" if root is None else "unknown-root"
+        return _slip_problem("error", code, f"{subject}: {error}.", field, slip)
     if root is None:
         return Problem("error", "bad-expression", f"{subject}: {error}.", field)
     if root.startswith("$"):
@@ -75,6 +80,13 @@ def source_problem(
 
     message = _WHERE_ROOTS_EXIST.get(root) or f"{error}."
     return Problem("error", "unknown-root", f"{subject}: {message}", field, offer)
+
+
+def _slip_problem(
+    level: Literal["error", "warning"], code: str, message: str, field: FlowPath, slip: Slip
+) -> Problem:
+    offer = functools.partial(_offer_value, field, slip.fix_title, slip.meant)
+    return Problem(level, code, f"{message} {slip.advice}", field, offer)
 
 
 def roots_of_field(node_type: str, field: FlowPath, kind: Kind, roots: frozenset[str]) -> frozenset[str]:
@@ -96,8 +108,8 @@ def missing_name(subject: str, wanted: Name, choices: frozenset[str]) -> Problem
     def offer(full_id: str) -> Iterator[Fix]:
         if (meant := nearest(name, choices)) is None:
             return
-        if registry in ("results", "loop"):
-            root = "steps" if registry == "results" else "loop"
+        if registry in ("results", "vars", "loop"):
+            root = "steps" if registry == "results" else registry
             yield Fix(f"Use “{meant}”", fixes.respell(full_id, (root, name), meant))
         else:
             written = f"${meant}" if registry == "conditions" else meant
@@ -107,6 +119,9 @@ def missing_name(subject: str, wanted: Name, choices: frozenset[str]) -> Problem
         case "results":
             message = f"{subject} reads steps.{name}, but no node stores a result under that name."
             return Problem("warning", "unknown-result", message, field, offer)
+        case "vars":
+            message = f"{subject} reads vars.{name}, which no node sets.{did_you_mean(name, choices)}"
+            return Problem("warning", "unknown-variable", message, field, offer)
         case "loop":
             message = f"{subject} reads loop.{name}, but no loop around it gives its item that name."
             return Problem("warning", "unknown-loop-item", message, field, offer)
@@ -154,9 +169,14 @@ class NodeFacts:
                 self.names.append(Name("conditions", predicate, text.path))
                 continue
             self._texts.append(text)
+            if text.is_template and (slip := slip_in_text(text.source)):
+                message = f"{self.subject} takes “{text.source.strip()}” as plain text."
+                self.problems.append(_slip_problem("warning", "path-as-text", message, text.path, slip))
             for path, _, _ in references(text.source, text.is_template):
                 if len(path) > 1 and path[0] == "steps":
                     keys_read.setdefault(("results", str(path[1])), text.path)
+                elif len(path) > 1 and path[0] == "vars":
+                    keys_read.setdefault(("vars", str(path[1])), text.path)
                 elif len(path) > 1 and path[0] == "loop" and path[1] not in LOOP_FIELDS:
                     keys_read.setdefault(("loop", str(path[1])), text.path)
         self.names += [Name(registry, key, field) for (registry, key), field in keys_read.items()]
@@ -191,9 +211,16 @@ class NodeFacts:
                         self._check_variable(mapping.to, ("mappings", index, "to"))
                     else:
                         self._skipped.add(("mappings", index, "from"))
+                        key, lacks = ("from", "value") if mapping.to.strip() else ("to", "variable")
+                        message = f"has an assignment with no {lacks}, which sets nothing."
+                        self._say("warning", UNFINISHED, message, ("mappings", index, key))
             case m.IfNode():
                 labels = [case.label for case in node.config.cases]
                 self._check_labels(labels, "cases", lambda index: ("cases", index, "label"))
+                for index, case in enumerate(node.config.cases):
+                    if case.label and not case.when.strip():
+                        message = f"has no condition for “{case.label}”, so it never goes that way."
+                        self._say("warning", UNFINISHED, message, ("cases", index, "when"))
             case m.ParallelNode():
                 self._check_labels(node.config.branches, "branches", lambda index: ("branches", index))
             case m.LoopNode():
@@ -216,7 +243,8 @@ class NodeFacts:
     def _check_essentials(self, config: BaseModel, place: FlowPath, state: str) -> bool:
         missing = missing_essentials(config)
         if missing and not self.is_disabled:
-            titles = " and ".join(f"“{spec.title}”" for spec in missing)
+            *others, last = (f"“{spec.title}”" for spec in missing)
+            titles = f"{', '.join(others)} and {last}" if others else last
             self._say("warning", NOT_CONFIGURED, f"{state}: fill in {titles}.", (*place, missing[0].key))
         return not missing
 

@@ -1,8 +1,10 @@
 """What can start a flow, besides a person or an event."""
 
+import functools
 import re
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
+from pathlib import PurePath
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -23,6 +25,7 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 # Every run is written to disk, so a shorter interval would mostly store the runs that it had to skip.
 MIN_INTERVAL_MS = 100
 
+_UNITS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000, "millisecond": 1}
 _CRON_SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -34,6 +37,13 @@ _CRON_SHORTHANDS = {
 }
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])(?:[:.]([0-5]\d))?\s*([ap]m)?", re.ASCII)
 _WEBHOOK_PATH = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+
+
+@functools.cache
+def _zones_by_city() -> dict[str, str]:
+    import zoneinfo
+
+    return {zone.rpartition("/")[2].casefold(): zone for zone in sorted(zoneinfo.available_timezones())}
 
 
 class ScheduleSource(Value):
@@ -54,6 +64,16 @@ class ScheduleSource(Value):
     overlap: Annotated[Literal["skip", "queue", "allow"], Mark.ADVANCED] = Field(
         "skip", title="While still running"
     )
+
+    def summary(self) -> str:
+        if self.mode == "interval":
+            every = round(self.every or 0)
+            unit, size = next(pair for pair in _UNITS.items() if every % pair[1] == 0)
+            return f"every {unit}" if every == size else f"every {every // size} {unit}s"
+        if self.mode == "cron":
+            return f"cron {self.cron}"
+        days = ", ".join(day.capitalize() for day in self.days) if self.mode == "weekly" else "daily"
+        return f"{days} at {self.at}"
 
     def time_of_day(self) -> tuple[int, int]:
         found = _TIME_OF_DAY.fullmatch(self.at.strip().lower())
@@ -78,7 +98,9 @@ class ScheduleSource(Value):
             return zoneinfo.ZoneInfo(name) if name else tzlocal.get_localzone()
         except (KeyError, ValueError, OSError):
             what = f"There is no time zone {name!r}" if name else "This computer's time zone is unknown"
-            raise ValueError(f"{what}. Name one such as Europe/Berlin.") from None
+            meant = _zones_by_city().get(name.rpartition("/")[2].replace(" ", "_").casefold())
+            advice = f"Did you mean {meant}?" if meant else "Name one such as Europe/Berlin."
+            raise ValueError(f"{what}. {advice}") from None
 
     def check(self) -> None:
         if self.mode == "interval":
@@ -89,9 +111,11 @@ class ScheduleSource(Value):
         from cronsim import CronSim, CronSimError
 
         try:
-            CronSim(self.as_cron(), datetime.now(self.zone()))
+            times = CronSim(self.as_cron(), datetime.now(self.zone()))
         except CronSimError as error:
             raise ValueError(f"{self.cron!r} is not a cron expression: {str(error).lower()}.") from None
+        if next(times, None) is None:
+            raise ValueError(f"{self.cron!r} matches no date.")
 
 
 class WebhookSource(Value):
@@ -109,6 +133,9 @@ class WebhookSource(Value):
     def route(self) -> str:
         return self.path.strip().strip("/")
 
+    def summary(self) -> str:
+        return f"on {self.method} /{self.route}"
+
     def check(self) -> None:
         if not _WEBHOOK_PATH.fullmatch(self.route):
             raise ValueError(f"A webhook's path takes letters, digits, - _ . and /, unlike {self.path!r}.")
@@ -121,6 +148,9 @@ class FolderSource(Value):
     quiet: Annotated[Duration, Mark.ADVANCED] = Field(
         2000, title="Complete after", description="How long a file must stay unchanged."
     )
+
+    def summary(self) -> str:
+        return f"{self.pattern.strip() or 'files'} in {PurePath(self.path.strip()).name or self.path}"
 
     def check(self) -> None:
         if "/" in self.pattern:

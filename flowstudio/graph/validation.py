@@ -52,6 +52,11 @@ def _interned(names: frozenset[str]) -> frozenset[str]:
     return names
 
 
+def _is_fault(missing: Name, choices: frozenset[str]) -> bool:
+    """A program may give a run its variables, so only one that looks misspelt is worth a word."""
+    return missing.registry != "vars" or nearest(missing.name, choices) is not None
+
+
 class _FlowChecks:
     """One flow or inline subflow, with its groups: all the nodes that share a context."""
 
@@ -65,7 +70,9 @@ class _FlowChecks:
         self.nodes = nodes_by_full_id(graph)
         self.facts = {node_id: facts_of(node) for node_id, node in self.nodes.items()}
         results = frozenset([facts.output_key for facts in self.facts.values()]) - {""}
-        self.registries = {**vars(known), "results": results}
+        targets = (write.target for facts in self.facts.values() for write in facts.writes)
+        variables = frozenset([target[1] for target in targets if target[0] == "vars"])
+        self.registries = {**vars(known), "results": results, "vars": variables}
         self._choices: dict[str, frozenset[str]] = {}
         self._items: dict[tuple[Body, ...], frozenset[str]] = {}
 
@@ -134,7 +141,11 @@ class _FlowChecks:
         before, issues = facts.last
         if before != surroundings:
             problems = [*facts.problems, *facts.source_problems(roots)]
-            problems += [missing_name(facts.subject, name, choices) for name, choices in missing]
+            problems += [
+                missing_name(facts.subject, name, choices)
+                for name, choices in missing
+                if _is_fault(name, choices)
+            ]
             issues = [self.issue(node_id, problem) for problem in problems]
             facts.last = surroundings, issues
         return issues

@@ -140,10 +140,33 @@ class _LevelChecks:
         for shape in structure.shapes.values():
             if self.prefix + shape.id not in self.reachable:
                 if self.is_entered and shape.type != "note" and shape.id not in sidelined:
-                    yield _unreachable(self.prefix + shape.id)
+                    is_head = shape.type != "trigger" and shape.id not in self.wired_to
+                    yield _unreachable(shape.id, self.only_end if is_head else None, self.path, self.prefix)
             elif shape.type == "try" and structure.targets[shape.id].keys().isdisjoint(("catch", "finally")):
                 message = "{0} has nothing on “catch” or “finally”, so it handles no error."
                 yield _Finding("warning", "try-without-handler", self.ids(shape.id), message)
+
+    @functools.cached_property
+    def wired_to(self) -> set[str]:
+        return {target for targets in self.structure.targets.values() for target in targets.values()}
+
+    @functools.cached_property
+    def only_end(self) -> str | None:
+        """The node after which a loose one must have been meant to run, if there is just one such."""
+        structure = self.structure
+        ends = [
+            node_id
+            for node_id in structure.reachable
+            if None not in structure.targets[node_id]
+            and structure.shapes[node_id].type not in ("finish", "break", "continue")
+        ]
+        return (
+            ends[0]
+            if len(ends) == 1
+            and not structure.body_outlets(ends[0])
+            and structure.shapes[ends[0]].type != "if"
+            else None
+        )
 
     def sidelined(self) -> set[str]:
         """Nodes reached only by an outlet's second edge, which is an error of its own."""
@@ -217,9 +240,15 @@ class _LevelChecks:
 
 # These can be many, and outlast edits elsewhere in the flow.
 @functools.lru_cache(maxsize=4096)
-def _unreachable(node_id: str) -> _Finding:
+def _unreachable(node_id: str, end: str | None, path: LevelPath, prefix: str) -> _Finding:
     message = "{0} cannot be reached from the trigger, so it never runs."
-    return _Finding("warning", "unreachable", (node_id,), message)
+    if end is None:
+        return _Finding("warning", "unreachable", (prefix + node_id,), message)
+
+    def offer(names: list[str]) -> Iterator[Fix]:
+        yield Fix(f"Run it after {names[1]}", fixes.wire(path, end, None, node_id))
+
+    return _Finding("warning", "unreachable", (prefix + node_id, prefix + end), message, (), offer)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -15,7 +15,6 @@ GRACE_MS = 60_000
 # A minutely schedule that slept for a month would otherwise start 43,000 runs at once.
 MAX_CATCH_UP = 1_000
 
-_UNITS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000), ("second", 1_000), ("millisecond", 1))
 _DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _LAST_TIME = 32_503_680_000_000  # the year 3000; dates cannot be shown much beyond it
 
@@ -103,9 +102,7 @@ def describe(source: ScheduleSource) -> str:
     if problem := source_problem(source):
         return problem
     if source.mode == "interval":
-        unit, size = next(pair for pair in _UNITS if _every(source) % pair[1] == 0)
-        count = _every(source) // size
-        return f"Every {unit}" if count == 1 else f"Every {count} {unit}s"
+        return source.summary().capitalize()
     zone = f" ({source.timezone.strip()})" if source.timezone.strip() else ""
     if source.mode == "cron":
         from cronsim import CronSim

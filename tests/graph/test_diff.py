@@ -3,9 +3,12 @@ from hypothesis import given
 from flowstudio.graph.canonical import graphs_differ
 from flowstudio.graph.diff import FieldChange, diff_graphs, overlay
 from flowstudio.graph.edits import connect, move_nodes
+from flowstudio.graph.edits.grouping import group
+from flowstudio.graph.layout import box_of
 from flowstudio.graph.nesting import all_nodes
 from flowstudio.graph.reading import read_graph
 from tests.graph.samples import GRAPHS, cases, document, flow, node, wires_of
+from tests.graph.sketches import draw
 
 
 def test_each_kind_of_change_is_told_apart_at_any_depth():
@@ -64,3 +67,17 @@ def test_a_diff_has_lines_exactly_when_the_graphs_differ(old, new):
     assert bool(diff) == bool(diff.lines()) == graphs_differ(old, new)
     assert set(diff.added + diff.removed) <= dict(all_nodes(overlay(old, new))).keys()
     assert not diff_graphs(old, old.replace(nodes=old.nodes[::-1]))
+
+
+def test_grouping_and_ungrouping_are_not_told_as_removing_and_adding():
+    flat = draw("t>a>b>c>d")
+    grouped, _ = group(flat, ["a", "b", "c"])
+    assert diff_graphs(flat, grouped).summary() == "Added Group; grouped 3 nodes"
+    assert diff_graphs(grouped, flat).summary() == "Removed Group; ungrouped 3 nodes"
+
+
+def test_a_removed_card_does_not_cover_the_one_that_took_its_place():
+    old, new = draw("t>a"), draw("t>b")
+    cards = {node.id: box_of(node) for node in overlay(old, new).nodes}
+    assert cards["b"] == box_of(new.nodes[1])
+    assert cards["a"].top > cards["b"].bottom

@@ -9,17 +9,8 @@ from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.models import nodes_by_id
 from flowstudio.graph.reading import dump_graph, read_graph
 from flowstudio.graph.to_config import config_from_graph
-from tests.graph.sketches import (
-    BOOM,
-    TWICE,
-    choose,
-    draw,
-    group_of,
-    outcomes,
-    random_config,
-    random_drawing,
-    sketch,
-)
+from tests.graph import sketches
+from tests.graph.sketches import BOOM, TWICE, choose, draw, group_of, outcomes, sketch
 
 ECHO = {"step": "echo"}
 EVERY_KIND = {
@@ -85,7 +76,7 @@ def test_a_config_is_told_from_a_graph():
 
 @pytest.mark.parametrize("seed", range(80))
 def test_a_config_runs_alike_as_a_saved_graph_and_when_exported_again(seed):
-    config = random_config(random.Random(seed))
+    config = sketches.random_config(random.Random(seed))
     graph = read_graph(dump_graph(graph_from_config(config, laid_out=False)))
     exported = config_from_graph(graph)
     assert outcomes(graph) == outcomes(exported) == outcomes(config)
@@ -100,7 +91,7 @@ def test_a_config_runs_alike_as_a_saved_graph_and_when_exported_again(seed):
 
 @pytest.mark.parametrize("seed", range(80))
 def test_a_hand_drawn_graph_runs_alike_as_a_config(seed):
-    graph = random_drawing(random.Random(seed), error_outlets=False)
+    graph = sketches.random_drawing(random.Random(seed), error_outlets=False)
     assert outcomes(config_from_graph(graph)) == outcomes(graph)
 
 

@@ -53,6 +53,16 @@ def fixed(graph, title):
     )
 
 
+def test_what_a_run_passes_over_warns_but_stops_neither_a_run_nor_publishing():
+    graph = draw("t>i>n", i=choose(yes=""), n=sets("", "("))
+    assert found(graph) == [
+        ("warning", "unfinished", "i"),
+        ("warning", "unfinished", "n"),
+        ("warning", "bad-expression", "n"),
+    ]
+    assert publish_blockers(graph, KNOWN) == []
+
+
 def test_the_structural_rules():
     repeated = sketch("t>a")
     repeated["nodes"].append(repeated["nodes"][1])
@@ -80,7 +90,9 @@ def test_the_structural_rules():
         (send(url="http://{{ loop.item }}"), "error", "unknown-root"),
         (send(url="http://{{ ( }}", disabled=True), "warning", "bad-expression"),
         (send(connection=str(uuid.uuid4())), "warning", "missing-connection"),
-        (sets("", "("), "warning", "bad-expression"),
+        (sets("", "1"), "warning", "unfinished"),
+        (sets("total", ""), "warning", "unfinished"),
+        (choose(yes=""), "warning", "unfinished"),
         ("teleport", "error", "unreadable-node"),
         (("loop", {"mode": "sideways"}), "error", "unreadable-node"),
         (choose(default="true"), "error", "bad-label"),
@@ -105,7 +117,6 @@ def test_a_nodes_mistake_is_found_at_any_depth_and_only_warns_while_it_is_loose(
         sketch("t>l", l=("loop", {"items": "[]", "collect": "loop.item", "condition": "hidden ("})),
         sketch("t>l l.body>g", l=TWICE, g=group_of("n>k", n=sets("a", "loop.index"), k="break")),
         sketch("t>g>n", g=group_of("s.error>a", s=BOOM), n=sets("a", "[error, steps.boom]")),
-        sketch("t>i>n", i=choose(yes=""), n=sets("", "")),
     ],
 )
 def test_what_is_in_scope_or_unfilled_is_no_issue(graph):
