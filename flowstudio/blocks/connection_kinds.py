@@ -107,8 +107,8 @@ class SmtpSettings(TlsSettings):
         "starttls", description="With none, a password goes only to a server on this computer."
     )
     port: Port = Field(None, description="Empty means 587, 465 or 25, to match the security.")
-    username: str = Field("", title="User name")
     sender: str = Field("", title="From", examples=["Reports <reports@example.com>"])
+    username: str = Field("", title="User name")
 
 
 class DatabaseSettings(TlsSettings):

@@ -1,5 +1,7 @@
 """A flow's errors and warnings: one strip however many there are, which opens into a list."""
 
+import functools
+
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QPushButton
@@ -12,6 +14,7 @@ from flowstudio.ui.icons import icon
 from flowstudio.ui.rows import Row, RowList, RowsOf
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import (
+    Callback,
     ElidedLabel,
     IconLabel,
     column,
@@ -61,6 +64,11 @@ class BannerStrip(QFrame):
 
     def refresh(self) -> None:
         self._take(self._document.issues)
+
+    def offered_fixes(self) -> dict[str, Callback]:
+        """Those of the issue on show, by title."""
+        fixes = self.shown.fixes if self.shown and not self._document.read_only else ()
+        return {fix.title: functools.partial(self._document.edit_root, fix.title, fix.apply) for fix in fixes}
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.shown is not None and event.button() == Qt.MouseButton.LeftButton:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
@@ -13,10 +13,11 @@ from flowstudio.store.flows import FlowRow
 from flowstudio.ui.canvas.block_search import search_blocks
 from flowstudio.ui.command_palette import CommandPalette, ShortcutSheet, command_rows
 from flowstudio.ui.examples import list_examples
+from flowstudio.ui.menus import CLOSING
 from flowstudio.ui.rows import Row, matches
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.theme import Mode, apply_theme
-from flowstudio.ui.widgets import Callback, action_button, ask_text, plain_caption
+from flowstudio.ui.widgets import Callback, action_button, ask, ask_text, file_dialog, plain_caption
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ class Commands:
             ),
         ):
             window.sidebar.add_to_foot(action_button(action))
+        add("Help", "about", "About Flow Studio", self._about).setMenuRole(QAction.MenuRole.AboutRole)
 
     def follow_history(self) -> None:
         document = self._window.current.document if self._window.current else None
@@ -120,7 +122,11 @@ class Commands:
         menu.addSeparator()
         self._save = add("File", "save", "Save", self._on_tab(window.save), shortcut=Key.Save)
         named = add(
-            "File", "saveNamed", "Save with a name…", self._on_tab(self._save_named), shortcut="Ctrl+Shift+S"
+            "File",
+            "saveNamed",
+            "Save and name the revision…",
+            self._on_tab(self._save_named),
+            shortcut="Ctrl+Shift+S",
         )
         rename = self._on_tab(lambda tab: window.saver.rename(tab.name, tab.flow_id, tab))
         self._rename = add("File", "rename", "Rename flow…", rename, icon="pencil")
@@ -135,9 +141,10 @@ class Commands:
             add("File", "export", "Export flow JSON…", window.export, shortcut="Ctrl+Shift+E"),
             add("File", "exportConfig", "Export engine config…", lambda: window.export("config")),
         ]
-        menu.addSeparator()
+        closing = menu.addSeparator()
         add("File", "closeTab", "Close tab", self._on_tab(window.close_tab), shortcut=("Ctrl+W", Key.Close))
         add("File", "quit", "Quit", window.quit, shortcut="Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+        closing.setObjectName(CLOSING)
 
     def _on_tab(self, run: Callable[[Tab], object]) -> Callback:
         return lambda: (tab := self._window.tabs.current) is not None and run(tab)
@@ -190,8 +197,7 @@ class Commands:
                 lambda _: window.toast(f"Relative paths in “{workspace.name}” now start at {name}"),
             )
 
-        dialog = QFileDialog(window, "The folder that relative paths start at", window.session.folder)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = file_dialog(window, "The folder that relative paths start at", window.session.folder)
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         # The folder is kept with the flow in the library, so a new flow is saved first.
         dialog.fileSelected.connect(
@@ -203,6 +209,17 @@ class Commands:
         self._window.session.set("theme", mode)
         use_theme(mode)
 
+    def _about(self) -> None:
+        from importlib.metadata import version
+
+        folder = self._window.service.db.folder
+        text = f"Your flows, their runs and the log, flowstudio.log, are in the data folder:\n{folder}"
+        buttons = {
+            "Close": None,
+            "Show the data folder": lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)),
+        }
+        ask(self._window, f"Flow Studio {version('flowstudio')}", text, buttons)
+
     def _list_shortcuts(self) -> None:
         ShortcutSheet(self._window, self._window.menus)
 
@@ -212,7 +229,9 @@ class Commands:
         examples = list_examples()
 
         def find(query: str) -> list[Row]:
-            rows = command_rows(window.menus, query)
+            fixes = window.current.banners.offered_fixes() if window.current else {}
+            rows = [Row(fix, title, "Fix") for title, fix in fixes.items() if matches(query, "fix", title)]
+            rows += command_rows(window.menus, query)
             named = [flow for flow in flows if matches(query, "open", flow.name)][:_FLOWS_SUGGESTED]
             rows += [Row(call(window.open_flow, flow.id), flow.name, "Saved flow") for flow in named]
             if window.current and not window.current.read_only:

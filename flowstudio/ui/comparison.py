@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from flowstudio.graph.diff import FieldChange, GraphDiff, diff_graphs, overlay
+from flowstudio.graph.fields import field_caption
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.nesting import node_at
 from flowstudio.ui.document import Document
 from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE, mono_font
@@ -79,8 +82,11 @@ class Changes(QWidget):
             return
         self.list = RowList("Changed nodes and connections", height=_ROW_HEIGHT)
         self.list.set_rows(list(_rows(diff)))
-        self.list.setFixedHeight(min(len(self.list.rows), _ROWS_IN_VIEW) * _ROW_HEIGHT + SPACE)
-        self._fields = QScrollArea(widgetResizable=True)
+        self._fields = QScrollArea(self, widgetResizable=True)
+        if diff.changed or diff.other:
+            self.list.setFixedHeight(min(len(self.list.rows), _ROWS_IN_VIEW) * _ROW_HEIGHT + SPACE)
+        else:
+            self._fields.hide()
         self._fields.setAccessibleName("Changed fields")
         title = row(plain_label("Changes", "title"), margins=(2, 0))
         self.setLayout(column(title, self.list, self._fields, text_button(*restore), margins=(2, 3)))
@@ -99,8 +105,8 @@ class Changes(QWidget):
         if selected:
             self.list.select_key(selected[0])
         ids = [full_id for full_id in selected if full_id in diff.changed] or list(diff.changed)
-        changes = [(diff.titles[full_id], change) for full_id in ids for change in diff.changed[full_id]]
-        changes += [("Flow", change) for change in diff.other]
+        changes = [(self._caption(each, change), change) for each in ids for change in diff.changed[each]]
+        changes += [(f"Flow · {'.'.join(map(str, change.path))}", change) for change in diff.other]
         layout = column(*(_field(title, change) for title, change in changes[:_FIELDS_SHOWN]), margins=(1, 0))
         if len(changes) > _FIELDS_SHOWN:
             more = f"…and {len(changes) - _FIELDS_SHOWN} more. Select a node to see only its fields."
@@ -109,6 +115,10 @@ class Changes(QWidget):
         page = QWidget()
         page.setLayout(layout)
         self._fields.setWidget(page)
+
+    def _caption(self, full_id: str, change: FieldChange) -> str:
+        node = node_at(self._document.root, full_id)
+        return f"{self._diff.titles[full_id]} · {field_caption(node.config if node else None, change.path)}"
 
 
 def _rows(diff: GraphDiff) -> Iterator[Row]:
@@ -119,29 +129,54 @@ def _rows(diff: GraphDiff) -> Iterator[Row]:
         (diff.moved, "move", "text_muted", "Moved"),
     ):
         for full_id in ids:
-            yield Row(full_id, diff.titles[full_id], icon=icon, tone=tone, tag=tag, tag_tone=tone)
+            if full_id in diff.regrouped:
+                moved = "Ungrouped" if ids is diff.added else "Grouped"
+                yield Row(full_id, diff.titles[full_id], icon="group", tag=moved, tag_tone="text_muted")
+            else:
+                yield Row(full_id, diff.titles[full_id], icon=icon, tone=tone, tag=tag, tag_tone=tone)
     for ids, tone, tag in ((diff.added_edges, "success", "Added"), (diff.removed_edges, "error", "Removed")):
         for edge in ids:
             title = diff.edge_titles[edge]
             yield Row("", title, icon="arrow-right", tone=tone, tag=tag, tag_tone=tone, tip=title)
 
 
-def _field(node: str, change: FieldChange) -> QFrame:
+def _field(caption: str, change: FieldChange) -> QFrame:
     card = QFrame()
     card.setProperty("role", "card")
-    name = plain_label(f"{node} · {'.'.join(map(str, change.path))}", "section", wrap=True)
-    values = (_value(change.before, "before"), _value(change.after, "after"))
+    before, after = _changed_lines(change.before, change.after)
+    name = plain_label(caption, "section", wrap=True)
+    values = (_value(before, "before"), _value(after, "after"))
     card.setLayout(column(name, *values, gap=1, margins=(2, 2)))
     return card
 
 
-def _value(value: Any, side: str) -> QLabel:
+def _shared(left: list[str], right: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, left, right)))
+
+
+def _changed_lines(before: Any, after: Any) -> tuple[Any, Any]:
+    """Two texts without the lines that they share at the start and at the end."""
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return before, after
+    sides = before.split("\n"), after.split("\n")
+    head = _shared(*sides)
+    tail = _shared(*(lines[head:][::-1] for lines in sides))
+    old, new = (
+        "\n".join(["…"] * bool(head) + lines[head : len(lines) - tail] + ["…"] * bool(tail))
+        for lines in sides
+    )
+    return old, new
+
+
+def _value(value: Any, side: str) -> QWidget:
+    from flowstudio.ui.inspector.controls import TextBox
+
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     text = "(none)" if value is None else text or "(empty)"
-    label = plain_label(
-        text[:_CHARACTERS_SHOWN] + ("…" if len(text) > _CHARACTERS_SHOWN else ""), side, wrap=True
-    )
-    label.setAccessibleDescription(side)
-    label.setFont(mono_font())
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return label
+    box = TextBox(None)  # a label would not wrap a long expression
+    box.setReadOnly(True)
+    box.setProperty("role", side)
+    box.setAccessibleName(side.capitalize())
+    box.setFont(mono_font())
+    box.setPlainText(text[:_CHARACTERS_SHOWN] + ("…" if len(text) > _CHARACTERS_SHOWN else ""))
+    return box

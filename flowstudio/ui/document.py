@@ -112,6 +112,11 @@ class Document(QObject):
 
         return without_credentials(self.root)
 
+    @property
+    def versions(self) -> list[FlowGraph]:
+        """The graph, and all that undo and redo would show."""
+        return [self.root, *(step.root for step in (*self._undo, *self._redo))]
+
     def amend(self, change: Change) -> None:
         """Corrects the graph, and all that undo and redo would show, without an undo step."""
         root = change(self.root)

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from flowstudio.graph.files import write_atomically
@@ -12,7 +11,7 @@ from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.json_text import dump_json
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.reading import graph_text
-from flowstudio.ui.widgets import ask
+from flowstudio.ui.widgets import ask, file_dialog
 
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
@@ -43,8 +42,7 @@ def export_graph(window: "MainWindow", graph: FlowGraph, name: str, form: Form =
 
 
 def export_text(window: "MainWindow", text: str, title: str, name: str, ending: str) -> None:
-    dialog = QFileDialog(window, title, window.session.folder, "JSON (*.json)")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog = file_dialog(window, title, window.session.folder, "JSON (*.json)")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix("json")
     stem = re.sub(r"[^\w .-]+", " ", name).strip(" .")[:100] or "flow"

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore
+from flowstudio.ui.callers import confirm_if_called
 from flowstudio.ui.rows import Row, RowList, action_bar, matches
 from flowstudio.ui.widgets import EmptyState, column, icon_button, row, search_field
 from flowstudio.ui.wording import when
@@ -151,4 +152,7 @@ class FlowList(QWidget):
                     window.close_tab(tab)
             window.toast(f"Deleted “{flow.title}”", ("Undo", undo))
 
-        window.library.write(lambda flows: flows.delete(flow.key), deleted)
+        def delete() -> None:
+            window.library.write(lambda flows: flows.delete(flow.key), deleted)
+
+        confirm_if_called(window, flow.key, "Delete", delete)

@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from flowstudio.ui import icons
 from flowstudio.ui.widgets import Callback, finish_typing, plain_tooltip
 
+# The name of a separator after which a menu's entries stay last, whatever features add.
+CLOSING = "closingEntries"
 Shortcut = str | QKeySequence.StandardKey
 
 
@@ -19,7 +21,7 @@ class Menus:
     def __init__(self, window: QMainWindow) -> None:
         self._window = window
         self._menus: dict[str, QMenu] = {}
-        for title in ("&File", "&Edit", "&Select", "&Canvas", "&View", "&Run", "&Help"):
+        for title in ("&File", "&Edit", "&Select", "&Canvas", "&View", "&Run", "&Debug", "&Publish", "&Help"):
             menu = self._menus[title.replace("&", "")] = QMenu(title, window)
             window.menuBar().addMenu(menu).setVisible(False)
 
@@ -52,9 +54,8 @@ class Menus:
         action.setToolTip(plain_tooltip(f"{action.iconText()}   {shortcut_text(action)}".strip()))
         action.triggered.connect(lambda: finish_typing(self._window))
         action.triggered.connect(lambda: run())
-        present = self[menu].actions()
-        if present and present[-1].objectName() == "quit":  # it stays at the end
-            self[menu].insertAction(present[-1], action)
+        if closing := next((each for each in self[menu].actions() if each.objectName() == CLOSING), None):
+            self[menu].insertAction(closing, action)
         else:
             self[menu].addAction(action)
         return action

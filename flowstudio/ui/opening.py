@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from flowstudio.graph.edits import new_graph
@@ -16,6 +15,7 @@ from flowstudio.ui.examples import Example, install_example
 from flowstudio.ui.repair import LONGEST_TEXT, RepairTab, text_under_repair
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.welcome import Welcome
+from flowstudio.ui.widgets import file_dialog
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,8 +56,7 @@ class Opener:
 
     def choose_file(self) -> None:
         session = self._window.session
-        dialog = QFileDialog(self._window, "Open a flow", session.folder, "Flows (*.json);;All files (*)")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = file_dialog(self._window, "Open a flow", session.folder, "Flows (*.json);;All files (*)")
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
         dialog.filesSelected.connect(self.files)
         dialog.filesSelected.connect(lambda names: session.remember_folder(Path(names[0]).parent))
@@ -66,6 +65,16 @@ class Opener:
     def files(self, paths: list[str] | list[Path]) -> None:
         for path in paths:
             self.file(Path(path))
+
+    def called_flow(self, caller: Workspace, name: str) -> Workspace | None:
+        """Shows the flow that a Subflow in `caller` means by this name."""
+        window = self._window
+        if (sibling := caller.siblings.get(name)) is not None and sibling.is_open:
+            window.tabs.show(sibling)
+            return sibling
+        flow = window.library.read(lambda flows: flows.find(name), None)
+        opened = self.flow(flow.id) if flow else None
+        return opened if isinstance(opened, Workspace) else None
 
     def file(self, path: Path) -> Tab | None:
         path = path.absolute()

@@ -1,5 +1,6 @@
 """Saving to the library, following what others save there, and closing without losing work."""
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from flowstudio.graph.nesting import all_nodes
 from flowstudio.graph.opening import Opened
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore, Saved
+from flowstudio.ui.callers import confirm_if_called
 from flowstudio.ui.comparison import compare
 from flowstudio.ui.exporting import export_graph
 from flowstudio.ui.opening import UNTITLED
@@ -51,7 +53,9 @@ class Saver:
         def apply(new: str) -> None:
             stored = tab.flow_id if tab else flow_id  # a save may have ended while the question was open
             if stored is not None:
-                self._window.library.write(lambda flows: flows.rename(stored, new))
+                store = functools.partial(self._window.library.write, lambda flows: flows.rename(stored, new))
+                if new != name:
+                    confirm_if_called(self._window, stored, "Rename", store)
             elif tab is not None and tab.is_open and new:
                 tab.name = new
                 tab.state_changed.emit()

@@ -8,9 +8,11 @@ from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDialog,
+    QFileDialog,
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QListView,
     QPlainTextEdit,
     QPushButton,
     QSizePolicy,
@@ -203,6 +205,17 @@ class EmptyState(QWidget):
         return button
 
 
+def file_dialog(parent: QWidget, title: str, start: str, filters: str = "") -> QFileDialog:
+    dialog = QFileDialog(parent, title, start, filters)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    # Qt's own dialog leaves a folder along a typed path selected, and Enter then opens that instead.
+    if (name := dialog.findChild(QLineEdit, "fileNameEdit")) and (
+        files := dialog.findChild(QListView, "listView")
+    ):
+        name.textEdited.connect(files.clearSelection)
+    return dialog
+
+
 def ask(
     parent: QWidget,
     title: str,
@@ -211,7 +224,7 @@ def ask(
     *,
     body: QWidget | None = None,
 ) -> QDialog:
-    """Opens a question and returns at once, since a nested event loop would kill running tasks.
+    """Opens a question and returns at once, since a nested event loop would hold up running tasks.
 
     The first button is the default. Escape picks the one named Cancel, if there is one.
     """

@@ -64,6 +64,7 @@ class MainWindow(QMainWindow):
         self.inspector_sources: dict[str, Callable[..., Any]] = {
             "folder": lambda workspace: workspace.folder,
             "flows": self._flow_names,
+            "open_flow": lambda workspace, name: self.opener.called_flow(workspace, name),
         }
         self._close_guards: list[Callable[[Callback], object]] = []
         self._known: Known | None = None

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QEnterEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from flowstudio.graph.models import FlowGraph
@@ -96,6 +97,11 @@ class Workspace(Tab):
             self._build()
             self.built.emit()
 
+    def enterEvent(self, event: QEnterEvent) -> None:
+        """Builds the inspector while the pointer is still on its way, so that the first click need not."""
+        if self.is_built and not self._has_inspector:
+            QTimer.singleShot(0, self, lambda: self.inspector)
+
     def show_beside(self, widget: QWidget | None) -> None:
         """Puts `widget` in the inspector's place, or with None brings the inspector back."""
         if self._side is not None:
@@ -107,7 +113,7 @@ class Workspace(Tab):
         self._fill_beside()
 
     def _fill_beside(self) -> None:
-        """The inspector is built for the first node that is selected: a flow opens a third sooner without."""
+        """The inspector is not built at first: a flow opens a third sooner without."""
         if self._side is not None:
             self._beside.setCurrentWidget(self._side)
         elif self._has_inspector or len(self.document.selection) == 1:

@@ -6,7 +6,15 @@ from itertools import pairwise
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QDialog,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
 
 from flowstudio.graph import edits
 from flowstudio.graph.reading import read_graph
@@ -71,6 +79,10 @@ def question(window):
 
 def words_in(widget):
     return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
+
+
+def compared_values(window):
+    return [box.toPlainText() for box in window.current.beside.currentWidget().findChildren(QPlainTextEdit)]
 
 
 def answer_with(window, text):

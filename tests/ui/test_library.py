@@ -12,6 +12,7 @@ from tests.ui.driving import (
     chain,
     choose_file,
     click_row,
+    compared_values,
     message_of,
     open_saved,
     press,
@@ -129,7 +130,8 @@ def test_two_revisions_are_compared_with_their_changed_fields(window, history):
     click_row(history.list, 2, Qt.KeyboardModifier.ControlModifier)
     trigger(window, "compareRevisions")
     assert window.current.read_only
-    assert "Log · message one two" in words_in(window.findChild(QWidget, "changes"))
+    assert "Log · Message" in words_in(window.findChild(QWidget, "changes"))
+    assert compared_values(window) == ["one", "two"]
 
 
 def test_a_revision_is_compared_with_the_draft_and_what_was_removed_is_drawn(window, history):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from flowstudio.engine.data import MISSING, abridged
@@ -31,6 +32,15 @@ def changed_paths(
 
 def differences(expected: Any, actual: Any) -> list[str]:
     return [
-        f"{format_path(path) if path else 'it'} is {shown(new)}, expected {shown(old)}"
+        _difference(format_path(path) if path else "it", old, new)
         for path, old, new in changed_paths(expected, actual)
     ]
+
+
+def _difference(place: str, old: Any, new: Any) -> str:
+    """Of a text of several lines, such as code, only the first line that differs."""
+    if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
+        pairs = enumerate(zip_longest(old.split("\n"), new.split("\n"), fillvalue=MISSING), 1)
+        number, (old, new) = next((number, pair) for number, pair in pairs if pair[0] != pair[1])
+        place = f"line {number} of {place}"
+    return f"{place} is {shown(new)}, expected {shown(old)}"

@@ -208,7 +208,9 @@ def _compare(test: FlowTest, seen: _Observation, program: Program) -> list[tuple
     for place, (node_id, request) in seen.requests.items():
         if call := test.calls.get(place):
             lines = differences(call.request, request)
-            found += [(node_id, f"{named(node_id, place)} was asked otherwise: {line}") for line in lines]
+            found += [
+                (node_id, f"{named(node_id, place)} is asked for something else: {line}") for line in lines
+            ]
         elif test.result["status"] != "failed" or seen.path != test.path:
             found.append(
                 (node_id, f"{named(node_id, place)} made a call that was not recorded: {shown(request)}")

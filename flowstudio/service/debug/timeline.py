@@ -32,6 +32,13 @@ class Moment:
     note: str = ""  # why it was skipped, or "pinned" or "reused" if it did not do the work itself
     resumed: bool = False  # it has come back from a wait
 
+    @property
+    def begins_pass(self) -> int | None:
+        """The `loop.index` that a loop's own visit goes on to."""
+        if self.outlet != "body":
+            return None
+        return int(self.place.rpartition("^")[2]) + 1 if self.returning else 0
+
 
 @dataclass(slots=True)
 class LoopPass:
@@ -43,7 +50,7 @@ class LoopPass:
 
 class LoopAt(NamedTuple):
     loop_id: str
-    current: int | None  # None at the loop node itself
+    current: int | None  # None at the loop's end
     passes: list[LoopPass]
 
 
@@ -237,8 +244,10 @@ class Timeline:
 
     def loops_at(self, position: int) -> list[LoopAt]:
         """The loops around a position, outermost first, with every pass that each made."""
-        place = self[position].place.partition("^")[0]
-        levels: list[tuple[str, int | None]] = [*reversed(list(_loops_in(place))), (place, None)]
+        moment = self[position]
+        place = moment.place.partition("^")[0]
+        begun = moment.begins_pass if moment.begins_pass in self._loops.get(place, ()) else None
+        levels: list[tuple[str, int | None]] = [*reversed(list(_loops_in(place))), (place, begun)]
         return [
             LoopAt(
                 unquote(loop.rpartition("/")[2].partition("~")[0]), number, list(self._loops[loop].values())

@@ -47,6 +47,11 @@ def matches(name: str, pattern: str) -> bool:
     )
 
 
+def run_input(path: Path, status: os.stat_result) -> dict[str, Any]:
+    modified_at = status.st_mtime_ns // 1_000_000
+    return {"path": str(path), "name": path.name, "size": status.st_size, "modified_at": modified_at}
+
+
 class Folders:
     def __init__(
         self, db: Database, deployments: Deployments, mask: Callable[[Any], Any], changed: Callable[[], None]
@@ -113,10 +118,9 @@ class Folders:
 
         def store(sql: Connection) -> None:
             sql.executemany("DELETE FROM handled_files WHERE flow_id = ? AND folder = ? AND name = ?", gone)
-            for modified, name, stamp in sorted(complete):
+            for _, name, stamp in sorted(complete):
                 sql.execute("REPLACE INTO handled_files VALUES (?,?,?,?)", (*key, os.fsencode(name), stamp))
-                file = {"path": str(folder / name), "name": name, "size": present[name].st_size}
-                described = self._mask({**file, "modified_at": modified // 1_000_000})
+                described = self._mask(run_input(folder / name, present[name]))
                 run_states.add(sql, deployment.start(described, "folder"))
 
         if complete or gone:

@@ -78,6 +78,9 @@ class Adding:
             self._picker.ask(prompt, search, self._view.mapFromScene(near))
 
     def _add(self, corner: QPointF, wiring: Wiring | None, make_way: bool, block_type: str) -> None:
+        trigger = next((each for each in self._document.graph.nodes if each.type == "trigger"), None)
+        if block_type == "trigger" and trigger:  # the refusal below says to add to this one
+            self._document.reveal(self._document.full_id(trigger.id))
         node = edits.new_node(self._document.root, block_type, snapped(corner.x()), snapped(corner.y()))
         if make_way:
             top = self._scene.free_top(QRectF(node.position.x, node.position.y, *size_of(node)))

@@ -14,9 +14,10 @@ def search_blocks(text: str) -> list[Block]:
         scores = [_score(block, word) for word in words]
         if all(scores):
             named = phrase in (block.title.casefold(), block.type)
-            ranked.append((named, phrase in block.keywords, sum(scores), block))
-    ranked.sort(key=lambda entry: entry[:3], reverse=True)
-    return [entry[3] for entry in ranked]
+            begins = block.title.casefold().startswith(f"{phrase} ")
+            ranked.append((named, begins, phrase in block.keywords, sum(scores), block))
+    ranked.sort(key=lambda entry: entry[:4], reverse=True)
+    return [entry[4] for entry in ranked]
 
 
 def _score(block: Block, word: str) -> int:

@@ -168,7 +168,8 @@ def paint_distant_card(painter: QPainter, height: float, node: FlowNode, look: L
 def _paint_large_title(painter: QPainter, node: FlowNode) -> None:
     face, words = font(26), title_of(node)[:80].split()
     on_first = len(words)
-    while on_first > 1 and text_width(" ".join(words[:on_first]), face) > _LARGE_LINE.width():
+    room = 0.92 * _LARGE_LINE.width()  # letters that are drawn this small come out wider than measured
+    while on_first > 1 and text_width(" ".join(words[:on_first]), face) > room:
         on_first -= 1
     lines = [" ".join(part) for part in (words[:on_first], words[on_first:]) if part]
     color = theme().text_muted if is_disabled(node) else theme().text

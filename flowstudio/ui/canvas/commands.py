@@ -47,7 +47,7 @@ class Commands:
             ("View", False, _viewing(view)),
         ):
             for command in commands:
-                self._add(command, category, edits)
+                self._add(command, category, edits and command.name != "copy")
 
     def refresh(self) -> None:
         read_only = self._view.document.read_only
@@ -88,6 +88,7 @@ def _editing(view: "CanvasView") -> Iterator[_Command]:
         return bool(document.selection)
 
     yield _Command("cut", "Cut", "Ctrl+X", editing.cut, nodes)
+    yield _Command("copy", "Copy", "Ctrl+C", editing.copy, nodes)
     yield _Command("paste", "Paste", "Ctrl+V", lambda: editing.paste(view.point_of_interest()))
     yield _Command("duplicate", "Duplicate", "Ctrl+D", editing.duplicate, nodes)
     yield _Command("renameNode", "Rename", "F2", view.rename, view.walking.card)
@@ -109,7 +110,6 @@ def _editing(view: "CanvasView") -> Iterator[_Command]:
 
 def _selecting(view: "CanvasView") -> Iterator[_Command]:
     document, walking = view.document, view.walking
-    yield _Command("copy", "Copy", "Ctrl+C", view.editing.copy, lambda: document.selection)
     yield _Command("selectAll", "Select all", "Ctrl+A", lambda: document.select(view.flow_scene.cards))
     yield _Command("findNode", "Find a node…", "Ctrl+F", walking.ask_what_to_find)
     yield _Command("openNode", "Open", "Return; Enter", view.open_selected, walking.card)

@@ -15,7 +15,10 @@ from flowstudio.ui.code_editor import TextArea
 
 
 class InlineEditor(QObject):
-    """Each keystroke edits the document, so that a save or a draft never misses one. Escape undoes them."""
+    """Each keystroke edits the document, so that a save or a draft never misses one.
+
+    Escape undoes a rename. It keeps a note's text, since Enter does not leave a note.
+    """
 
     def __init__(self, view: Camera, card: NodeItem) -> None:
         super().__init__(view)
@@ -54,6 +57,9 @@ class InlineEditor(QObject):
             ):
                 self._close()
         elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            if event.key() == Qt.Key.Key_Escape and self._card.is_note:
+                self._close()
+                return True
             if event.key() == Qt.Key.Key_Escape:
                 self._close()
                 # A save splits the typing into several steps.

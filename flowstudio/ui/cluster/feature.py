@@ -23,6 +23,6 @@ def install(window: "MainWindow") -> None:
         action.setEnabled(window.current is not None and not window.current.read_only)
 
     window.add_sidebar_page("cluster", "Cluster", "server", page, "Ctrl+7")
-    action = window.menus.add("Run", "deploy", "Deploy to a cluster…", deploy, icon="cloud-upload")
+    action = window.menus.add("Publish", "deploy", "Deploy to a cluster…", deploy, icon="cloud-upload")
     window.state_changed.connect(enable)
     enable()

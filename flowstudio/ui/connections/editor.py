@@ -36,8 +36,10 @@ def _form_model(kind: str, stored: bool) -> type[BaseModel]:
     secret = Field(
         "",
         title=KINDS[kind].secret_title,
-        examples=["Stored. Type here only to replace it."] if stored else [],
-        json_schema_extra={"format": "password"},
+        json_schema_extra={
+            "format": "password",
+            "placeholder": "Stored. Type here only to replace it." * stored,
+        },
     )
     return create_model("ConnectionForm", __base__=KINDS[kind].settings, secret=(str, secret))
 

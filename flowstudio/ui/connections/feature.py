@@ -34,6 +34,11 @@ def install(window: "MainWindow") -> None:
 
         show_field_menu(window, workspace, kinds)
 
+    def create(workspace: Workspace, kinds: tuple[str, ...]) -> None:
+        from flowstudio.ui.connections.field_menu import ask_for_connection
+
+        ask_for_connection(window, workspace, kinds)
+
     def confirm(workspace: Workspace, proceed: Callback) -> None:
         from flowstudio.ui.connections.trust import confirm_workspace
 
@@ -53,7 +58,11 @@ def install(window: "MainWindow") -> None:
         "Choose missing connections…",
         lambda: _choose_missing(window, window.current),
     )
-    window.inspector_sources |= {"connections": listed, "manage_connections": manage}
+    window.inspector_sources |= {
+        "connections": listed,
+        "manage_connections": manage,
+        "new_connection": create,
+    }
     window.library.changed.connect(follow_store)
     window.workspace_opened.connect(follow_opening)
     debugger_of(window).before_run.append(confirm)

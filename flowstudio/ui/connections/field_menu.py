@@ -1,4 +1,4 @@
-"""The menu behind the button beside a connection field."""
+"""What a connection field offers besides its list."""
 
 import contextlib
 import functools
@@ -19,14 +19,19 @@ if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
 
-def show_field_menu(window: "MainWindow", workspace: Workspace, kinds: tuple[str, ...]) -> None:
+def _field_for(window: "MainWindow", workspace: Workspace, kinds: tuple[str, ...]) -> ConnectionEditor | None:
     form = workspace.inspector.form
     fields = [each for each in form.findChildren(ConnectionEditor) if each.isVisible()] if form else []
     fields = [each for each in fields if each.slot.spec.connection_kinds == kinds]
     field = next(
         (each for each in fields if each.underMouse() or each.isAncestorOf(window.focusWidget())), None
     )
-    field = field or (fields[0] if fields else None)
+    return field or (fields[0] if fields else None)
+
+
+def ask_for_connection(window: "MainWindow", workspace: Workspace, kinds: tuple[str, ...]) -> None:
+    """The field that asked gets the new connection."""
+    form, field = workspace.inspector.form, _field_for(window, workspace, kinds)
     node_id = workspace.inspector.context.full_id
 
     def choose(listed: Listed) -> None:
@@ -35,13 +40,15 @@ def show_field_menu(window: "MainWindow", workspace: Workspace, kinds: tuple[str
             field.dropdown.choose(listed.id)
             field.commit()
 
-    server = _server_in(form.data if form else {})
+    ConnectionDialog(window, kinds=kinds, server=_server_in(form.data if form else {}), saved=choose)
+
+
+def show_field_menu(window: "MainWindow", workspace: Workspace, kinds: tuple[str, ...]) -> None:
+    field = _field_for(window, workspace, kinds)
     menu = QMenu(window)
     menu.setObjectName("connectionMenu")
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    menu.addAction(
-        "New connection…", lambda: ConnectionDialog(window, kinds=kinds, server=server, saved=choose)
-    )
+    menu.addAction("New connection…", lambda: ask_for_connection(window, workspace, kinds))
     for listed in window.service.connections.list():
         if field is not None and listed.id == field.value and listed.editable:
             edit = functools.partial(ConnectionDialog, window, listed)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -32,6 +32,8 @@ class _Row(QTreeWidgetItem):
 class DataTree(QTreeWidget):
     """Paths are relative to the value, and `base` is the path of the value itself."""
 
+    picked = Signal(QMimeData)  # a field with nothing to unfold was double-clicked, or got Enter
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setObjectName("dataTree")
@@ -51,6 +53,7 @@ class DataTree(QTreeWidget):
         self._building = False
         self.itemExpanded.connect(self._on_toggled)
         self.itemCollapsed.connect(self._on_toggled)
+        self.itemActivated.connect(self._pick)
 
     def show_value(self, value: Any, base: Path, changed: Sequence[Path]) -> None:
         scrolled = self.verticalScrollBar().value() if base == self._base else 0
@@ -107,6 +110,10 @@ class DataTree(QTreeWidget):
         super().resizeEvent(event)
         self.setColumnWidth(0, min(280, self.viewport().width() * 48 // 100))
 
+    def _pick(self, row: QTreeWidgetItem) -> None:
+        if row.childIndicatorPolicy() != QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator:
+            self.picked.emit(self.mimeData([row]))
+
     def _leads_to(self, place: _Place, path: Path) -> bool:
         depth = len(place.path)
         if path[:depth] != place.path or place.span is None:
@@ -128,6 +135,8 @@ class DataTree(QTreeWidget):
             return False
         if place.path in self._above_changed and len(self._rows) < 10 * OPEN_ROWS:
             return True
+        if place.path[-1:] == ("headers",):  # open, they would push the body out of sight
+            return False
         later_item = bool(place.path) and isinstance(place.path[-1], int) and place.path[-1] > 0
         return not later_item and len(self._rows) + len(value) <= OPEN_ROWS
 

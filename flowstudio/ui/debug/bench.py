@@ -1,13 +1,14 @@
 """One tab's debugging: its test input, pins and breakpoints, and the run that it shows."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from flowstudio.graph.json_text import load_json
+from flowstudio.graph.json_text import UnreadableError, load_json
 from flowstudio.graph.nesting import locate
 from flowstudio.store.beside import BesideFlow
 from flowstudio.store.errors import StoreError, explained
@@ -52,6 +53,11 @@ class Bench(QObject):
         self._due = QTimer(self, singleShot=True)
         self._due.timeout.connect(self._store)
         self._scopes: list[object] = []
+        self._sample: tuple[str, object, dict[str, Any] | None] = (
+            "",
+            None,
+            None,
+        )  # the last is made from the others
         self._revealing = False
         for flags in (self.pins, self.breakpoints):
             flags.edited.connect(self._store)
@@ -89,13 +95,18 @@ class Bench(QObject):
 
     def read_input(self) -> Any:
         """Raises UnreadableError."""
-        return load_json(self.input_text) if self.input_text.strip() else {}
+        from flowstudio.ui.debug.samples import default_input
+
+        text = self.input_text
+        return load_json(text) if text.strip() else default_input(self.workspace.document.root)
 
     def set_input_text(self, text: str) -> None:
         if text != self.input_text:
             self.input_text = text
             self._due.start(TYPING_PAUSE_MS)
             self.input_changed.emit()
+            if self.run is None and self.selected:
+                self.workspace.inspector.refresh_soon()
 
     def show(self, inspection: "Inspection | None", target: str = "") -> None:
         from flowstudio.ui.debug.shown_run import ShownRun
@@ -118,18 +129,35 @@ class Bench(QObject):
         self.changed.emit()
 
     def scope_at(self, node_id: str) -> dict[str, Any] | None:
-        """A node that the run did not reach sees what the node wired before it left behind."""
+        """A node that the run did not reach sees what the nearest one before it left behind."""
         if self.run is None:
-            return None
+            return self._scope_before_any_run(node_id)
         if (scope := self.run.scope_at(node_id)) is not None:
             return scope
-        document = self.workspace.document
+        document, leading = self.workspace.document, defaultdict(list)
         for edge in document.graph.edges:
-            leads_here = document.full_id(edge.target) == node_id
-            if leads_here and (visit := self.run.timeline.latest.get(document.full_id(edge.source))):
+            leading[document.full_id(edge.target)].append(edge)
+        edges = leading.pop(node_id, [])
+        for edge in edges:  # grows while it is walked
+            source = document.full_id(edge.source)
+            if visit := self.run.timeline.latest.get(source):
+                if edge.branch == "error" and visit.error:
+                    return {**visit.before, "error": visit.error.to_dict()}
                 # What a loop's visit left behind is for its body, and has an item that `done` never sees.
                 return visit.before if visit.outlet == "body" and edge.branch is None else visit.after
+            edges += leading.pop(source, [])
         return None
+
+    def _scope_before_any_run(self, node_id: str) -> dict[str, Any] | None:
+        trigger = next((node for node in self.workspace.document.root.nodes if node.type == "trigger"), None)
+        if trigger and trigger.id == node_id:  # it would come and go as a schedule is typed
+            return None
+        if self._sample[:2] != (self.input_text, trigger):
+            given = None
+            with contextlib.suppress(UnreadableError):
+                given = self.read_input()
+            self._sample = (self.input_text, trigger, {"input": given} if given else None)
+        return self._sample[2]
 
     def reveal(self, node_id: str) -> None:
         """Selects a node of the run, or else the card that called the flow that it is in."""

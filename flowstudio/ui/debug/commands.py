@@ -1,4 +1,4 @@
-"""The Run menu, and the debugger's part of the toolbar and of a node's menu."""
+"""The Run and Debug menus, and the debugger's part of the toolbar and of a node's menu."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMenu
 from flowstudio.graph.models import ActionNode, GroupNode, NoteNode, StepNode
 from flowstudio.graph.nesting import node_at
 from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.widgets import ask
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
@@ -26,14 +27,26 @@ class DebugCommands(QObject):
         self._debugger = debugger
         self._actions: dict[str, QAction] = {}
         window, add, later, on_run = debugger.window, self._add, self._later, self._on_run
-        section = window.menus["Run"].addSeparator
+        self._menu = "Run"
+
+        def section() -> None:
+            window.menus[self._menu].addSeparator()
+
         test_run = later("launching", "test_run")
         add("testRun", "Test run", test_run, "play", ("Ctrl+Return", "Ctrl+Enter", "F5"), "accent_text")
-        add("stopRun", "Stop", on_run(lambda run: run.stop()), "square", "Shift+F5", "error")
+        add("stopRun", "Stop", _stop, "square", "Shift+F5", "error")
         add("editTestInput", "Test input…", lambda _: debugger.show_input_error(), "braces", "Ctrl+I")
         add("testNode", "Test this node", lambda b: test_run(b, b.selected, alone=True), "play", "Ctrl+T")
         add("runToHere", "Run to here", lambda b: test_run(b, b.selected), "list-end", "Ctrl+Shift+T")
         section()
+        add("togglePin", "Pin output", later("flag_editing", "toggle_pin"), "pin")
+        add("editPin", "Edit and pin output…", later("flag_editing", "edit_pin"), "pencil")
+        add("clearPins", "Unpin all", later("flag_editing", "unpin_all"))
+        section()
+        add("fixAndContinue", "Fix and continue…", later("continuing", "fix_and_continue"), "wrench")
+        add("restoreRunGraph", "Restore this graph", later("past_runs", "restore_graph"), "rotate-ccw")
+        add("saveAsTest", "Save as test…", later("saved_tests", "save_as_test"), "flask-conical")
+        self._menu = "Debug"
         add("pauseRun", "Pause", on_run(lambda run: run.inspection.stepper.pause()), "pause", "F7")
         add("continueRun", "Continue", on_run(lambda run: run.inspection.stepper.resume()), "play", "F8")
         add("stepRun", "Step", on_run(lambda run: run.inspection.stepper.step()), "step-forward", "F10")
@@ -47,15 +60,6 @@ class DebugCommands(QObject):
         add("lastStep", "Go to the end", on_run(lambda run: run.seek(None)), "chevrons-right")
         add("goToError", "Go to the error", later("error_view", "go_to_failure"), "circle-alert", "F4")
         add("clearRun", "Clear the run", lambda bench: bench.show(None), "x")
-        section()
-        add("togglePin", "Pin output", later("flag_editing", "toggle_pin"), "pin")
-        add("editPin", "Edit and pin output…", later("flag_editing", "edit_pin"), "pencil")
-        add("clearPins", "Unpin all", later("flag_editing", "unpin_all"))
-        section()
-        add("fixAndContinue", "Fix and continue…", later("continuing", "fix_and_continue"), "wrench")
-        add("restoreRunGraph", "Restore this graph", later("past_runs", "restore_graph"), "rotate-ccw")
-        add("saveAsTest", "Save as test…", later("saved_tests", "save_as_test"), "flask-conical")
-        section()
         self["editTestInput"].setIconText("Input")
         window.toolbar.add(self["editTestInput"], primary=True).setProperty("role", "secondary")
         self._stop_button = window.toolbar.add(self["stopRun"], primary=True)
@@ -90,7 +94,7 @@ class DebugCommands(QObject):
 
         menus = self._debugger.window.menus
         self._actions[name] = menus.add(
-            "Run", name, text, on_bench, shortcut=shortcut, icon=icon, icon_color=color
+            self._menu, name, text, on_bench, shortcut=shortcut, icon=icon, icon_color=color
         )
 
     def _later(self, module: str, function: str) -> Callable[..., object]:
@@ -146,6 +150,16 @@ def _possible(bench: Bench) -> dict[str, object]:
         "restoreRunGraph": run and not editable,
         "saveAsTest": is_local and status in ("completed", "failed", "rejected"),
     }
+
+
+def _stop(bench: Bench) -> None:
+    if (run := bench.run) is None:
+        return
+    if run.start.test or run.is_controlled:
+        run.stop()
+    else:  # its tab was opened only to look at it
+        buttons = {"Stop the run": run.stop, "Keep going": None}
+        ask(bench.window, "Stop this live run?", "What it has done stays done.", buttons)
 
 
 def _toggle_breakpoint(bench: Bench) -> None:

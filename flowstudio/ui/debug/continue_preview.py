@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QScrollArea, QWidget
 
+from flowstudio.graph.fields import is_unfilled
 from flowstudio.service.debug.continuing import Preview
 from flowstudio.service.debug.locating import Directory, causes
 from flowstudio.ui.data.values import brief
@@ -15,6 +16,12 @@ from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import column, plain_caption, plain_label, row
 from flowstudio.ui.wording import counted
+
+
+def _filled(request: object) -> object:
+    if not isinstance(request, dict):
+        return request
+    return {key: value for key, value in request.items() if key != "connection" and not is_unfilled(value)}
 
 
 class ContinuePreview(QWidget):
@@ -43,9 +50,11 @@ class ContinuePreview(QWidget):
         self.next_steps.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.next_steps.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.next_steps.setFixedHeight((21 if len(preview.next_steps) < 2 else 40) * SPACE)
-        heading = "Reused. Untick a node to run it again." if self.reused else "There is nothing to reuse."
-        layout = column(plain_label(heading, "section"), scroll)
-        layout.addSpacing(2 * SPACE)
+        layout = column()
+        if self.reused:
+            layout.addWidget(plain_label("Reused. Untick a node to run it again.", "section"))
+            layout.addWidget(scroll)
+            layout.addSpacing(2 * SPACE)
         layout.addLayout(column(plain_label("Runs next", "section"), self.next_steps, gap=1))
         self.setLayout(layout)
         self._show(preview)
@@ -68,7 +77,7 @@ class ContinuePreview(QWidget):
         for step in preview.next_steps:
             items = items_text(self._directory, step.node_id, step.iterations)
             words = f"{title(step.node_id)}, on {items}" if items else title(step.node_id)
-            request = brief(step.request, 600)
+            request = brief(_filled(step.request), 600)
             icon, tone, tag = (
                 ("triangle-alert", "warning", "asks first") if step.repeat else ("play", "accent", "")
             )

@@ -42,6 +42,15 @@ def fix_and_continue(debugger: "Debugger", bench: Bench) -> None:
         debugger.guard(bench.workspace, lambda: spawn(_preview(debugger, bench, run)))
 
 
+def skip_wait(debugger: "Debugger", bench: Bench, node_id: str) -> None:
+    """A pinned node is not called, so the run is stopped and continued with that pin."""
+    run = bench.run
+    assert run
+    bench.pins.put(node_id, {})
+    run.stopped.connect(lambda: fix_and_continue(debugger, bench), Qt.ConnectionType.SingleShotConnection)
+    run.stop()
+
+
 def _take_to_the_flow(debugger: "Debugger", run: ShownRun) -> None:
     window = debugger.window
     workspace = editable_flow_of(window, run.start)

@@ -20,7 +20,7 @@ from flowstudio.ui.debug.shown_run import ShownRun
 from flowstudio.ui.debug.watch import Watch
 from flowstudio.ui.debug.words import outcome_text, step_title
 from flowstudio.ui.icons import icon
-from flowstudio.ui.theme import SPACE
+from flowstudio.ui.theme import SPACE, ui_font
 from flowstudio.ui.widgets import EmptyState, column, icon_button, plain_tooltip, row
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Details(QWidget):
         self._run: ShownRun | None = None
         self._following: list[QMetaObject.Connection] = []
         self._wanted = OUTPUT  # the tab to come back to from an error
+        self._before_pause = ""  # a pause turns to Context, but only for that run
         self._error: object = None
         self._dismissed: object = None  # the error from which the author turned to another tab
         self._shown: tuple[object, ...] = ()
@@ -56,6 +57,7 @@ class Details(QWidget):
         self.tabs.setTabVisible(0, False)
         self.tabs.currentChanged.connect(self._choose)
         self.title = filler()
+        self.title.setFont(ui_font(11))  # in the tabs' size, it would look like one more
         self.title.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.pin, self.edit = icon_button("pin", "Pin this output"), icon_button("pencil", "Edit and pin")
         self.pin.setCheckable(True)
@@ -104,14 +106,16 @@ class Details(QWidget):
         if self.tab == ERROR:
             self._dismissed = None
         else:
-            self._wanted = self.tab
+            self._wanted, self._before_pause = self.tab, ""
             self._dismissed = self._error
         self._refresh()
 
     def _follow_stop(self) -> None:
         run = self._run
+        if self._before_pause and not (run and run.is_unfinished):
+            self._wanted, self._before_pause = self._before_pause, ""
         if run and run.status == "paused":
-            self._wanted = CONTEXT
+            self._wanted, self._before_pause = CONTEXT, self._before_pause or self._wanted
         elif run and run.status == "completed" and self._wanted == OUTPUT and not self._bench.selected:
             self._wanted = OUTPUT if run.output is None else RESULT
         elif run and self._wanted == RESULT and run.status != "completed":
@@ -147,9 +151,10 @@ class Details(QWidget):
         tab, of_step = self.tab, self.tab not in (LOG, RESULT)
         caption = _caption(run, position) if of_step and position is not None else ""
         # Cut short, it would look like one more tab, and the list of steps says the same.
-        fits = self.title.fontMetrics().horizontalAdvance(caption) + 6 * SPACE < self.title.width()
-        self.title.setText(caption if fits else "")
         self._show_pin(run, tab == OUTPUT)
+        beside = (each.sizeHint().width() for each in (self.tabs, self.pin, self.edit) if not each.isHidden())
+        fits = self.title.fontMetrics().horizontalAdvance(caption) + 14 * SPACE < self.width() - sum(beside)
+        self.title.setText(caption if fits else "")
         self.watch.setVisible(tab == CONTEXT)
         if error is not None and tab == ERROR:
             self.errors.show_causes(self._bench, list(causes(error, visit.calls if own and visit else ())))

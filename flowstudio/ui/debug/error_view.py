@@ -1,17 +1,18 @@
 """An error in full: the node, the loop item, the field, and the expression with the values that it saw."""
 
+import re
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QFrame, QLabel, QScrollArea, QWidget
 
+from flowstudio.graph.fields import field_caption
 from flowstudio.service.debug.locating import Cause
 from flowstudio.ui.data.values import brief
 from flowstudio.ui.debug.bench import Bench
 from flowstudio.ui.debug.words import items_text
 from flowstudio.ui.theme import SPACE, mono_font
 from flowstudio.ui.widgets import column, plain_label, row, text_button
-from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
@@ -32,24 +33,22 @@ def go_to_failure(debugger: "Debugger", bench: Bench) -> None:
 def go_to_cause(bench: Bench, cause: Cause) -> None:
     """Puts the cursor in the field at fault, in whichever flow that is."""
     found = bench.run.directory.locate(cause.node_id) if bench.run else None
-    workspace = _open_subflow(bench, found.flow) if found and found.flow else bench.workspace
+    workspace = (
+        bench.window.opener.called_flow(bench.workspace, found.flow)
+        if found and found.flow
+        else bench.workspace
+    )
     if found is None or workspace is None or workspace is bench.workspace:
         bench.reveal(found.node_id if found and workspace else cause.node_id)
     else:
         workspace.document.reveal(found.node_id)
     if workspace is not None and cause.error.field:
-        path = [int(part) if part.isdecimal() else part for part in cause.error.field.split(".")]
-        workspace.inspector.focus_field(path)
+        line = re.match(r"Line (\d{1,6}): ", cause.error.message)
+        workspace.inspector.focus_field(_path_of(cause.error.field), int(line[1]) if line else None)
 
 
-def _open_subflow(bench: Bench, name: str) -> Workspace | None:
-    window = bench.window
-    if (sibling := bench.workspace.siblings.get(name)) is not None and sibling.is_open:
-        window.tabs.show(sibling)
-        return sibling
-    flow = window.library.read(lambda flows: flows.find(name), None)
-    opened = window.open_flow(flow.id) if flow else None
-    return opened if isinstance(opened, Workspace) else None
+def _path_of(field: str) -> list[str | int]:
+    return [int(part) if part.isdecimal() else part for part in field.split(".")]
 
 
 class ErrorView(QScrollArea):
@@ -86,14 +85,17 @@ def _card(bench: Bench, cause: Cause) -> QWidget:
     seen = "\n".join(f"{path} = {brief(value, 200)}" for path, value in (error.values or {}).items())
     item = brief(error.iterations[-1].item, 200) if error.iterations and error.iterations[-1].item else ""
     for name, value in {
-        "Field": error.field,
+        "Field": field_caption(found.node.config, _path_of(error.field))
+        if found and error.field
+        else error.field,
         "Expression": error.expression,
         "It saw": seen,
         "Item": item,
     }.items():
         if value:
             label = _text(value)
-            label.setFont(mono_font())
+            if name != "Field":
+                label.setFont(mono_font())
             facts.addRow(plain_label(name, "muted"), label)
     layout = column(heading, _text(error.message, "error"), gap=1, margins=(3, 2))
     layout.addSpacing(SPACE)

@@ -102,7 +102,9 @@ class Debugger(QObject):
     def show_run_panel(self) -> None:
         workspace = self.window.current
         refits = workspace is not None and not self.window.bottom.open_page and _shows_whole_flow(workspace)
-        if workspace is not None and self.window.bottom.open_page not in ("", "run"):
+        focused = self.window.focusWidget()
+        leaving = self.window.bottom.open_page not in ("", "run")
+        if workspace is not None and leaving and focused and self.window.bottom.isAncestorOf(focused):
             workspace.canvas.setFocus()  # or the page that goes away would hand it to some button
         self.window.bottom.show_page("run")
         if workspace is not None and refits:

@@ -7,6 +7,7 @@ from flowstudio.graph.json_text import UnreadableError
 from flowstudio.service.debug.inspection import start_test_run
 from flowstudio.service.debug.reuse import Target
 from flowstudio.ui.debug.bench import Bench
+from flowstudio.ui.debug.samples import offer_real_input
 from flowstudio.ui.wording import counted
 
 if TYPE_CHECKING:
@@ -76,3 +77,5 @@ def _start(debugger: "Debugger", bench: Bench, given: Any, target: Target | None
     else:
         bench.show(inspection, target.node_id if target else "")
         debugger.show_run_panel()
+        if target is None and not bench.input_text.strip():
+            offer_real_input(debugger, workspace)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from flowstudio.store.questions import pending_approvals
 from flowstudio.ui.debug.details import Details
+from flowstudio.ui.debug.flag_editing import can_pin
 from flowstudio.ui.debug.loop_picker import LoopPicker
 from flowstudio.ui.debug.page import Page, bar, filler
 from flowstudio.ui.debug.shown_run import ShownRun
@@ -78,6 +79,7 @@ class RunPanel(Page):
             steers = name in _STEERING and run.is_controlled and run.status != "waiting"
             button.setVisible(steers or (name not in _STEERING and commands[name].isEnabled()))
         self._show_approval(run)
+        self._skip.setVisible(bool(self._waiting_node()) and not self._approval)
         timeline, position = run.timeline, run.position
         self.scrubber.show_values(range(timeline.first, len(timeline)), position, timeline.failures)
         self._count.setText("" if position is None else f"{position + 1:,} / {len(timeline):,}")
@@ -99,9 +101,19 @@ class RunPanel(Page):
             text_button("Reject", lambda: spawn(self._answer(False))),
             text_button("Approve", lambda: spawn(self._answer(True)), "primary"),
         ]
+        self._skip = text_button("Skip the wait", self._skip_wait)
+        self._skip.setToolTip(plain_tooltip("Pins this node's output, so that test runs pass it"))
         head = bar()
         head.setFixedHeight(10 * SPACE)
-        parts = (self._icon, self.status, self._live, self.detail, *self._answers, *self._offers.values())
+        parts = (
+            self._icon,
+            self.status,
+            self._live,
+            self.detail,
+            self._skip,
+            *self._answers,
+            *self._offers.values(),
+        )
         head.setLayout(row(*parts, margins=(3, 0)))
         return head
 
@@ -127,6 +139,19 @@ class RunPanel(Page):
         self._approval = pending[0].id if pending else ""
         for button in self._answers:
             button.setVisible(bool(self._approval))
+
+    def _waiting_node(self) -> str:
+        run, bench = self._run, self.debugger.bench
+        if not (run and bench and run.is_controlled and run.status == "waiting"):
+            return ""
+        waiting = (node_id for node_id, visit in reversed(run.timeline.latest.items()) if visit.interrupted)
+        return next((node_id for node_id in waiting if can_pin(bench, node_id)), "")
+
+    def _skip_wait(self) -> None:
+        from flowstudio.ui.debug.continuing import skip_wait
+
+        if self.debugger.bench and (node_id := self._waiting_node()):
+            skip_wait(self.debugger, self.debugger.bench, node_id)
 
     async def _answer(self, approved: bool) -> None:
         await self.debugger.window.service.answer(self._approval, approved)

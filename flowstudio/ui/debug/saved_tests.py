@@ -124,6 +124,8 @@ class VerdictView(QScrollArea):
                 label.setContentsMargins(6 * SPACE, 0, 0, 0)
                 label.setMinimumWidth(SPACE)
                 layout.addWidget(label)
+        advice = "If you meant the change, save a new run as a test and delete the old test."
+        layout.addWidget(plain_label(advice, "muted", wrap=True))
         layout.addStretch(1)
         page = QWidget()
         page.setLayout(layout)

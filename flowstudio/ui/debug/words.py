@@ -57,12 +57,14 @@ def items_text(directory: Directory, node_id: str, iterations: Sequence[Iteratio
 def step_title(run: ShownRun, position: int) -> str:
     moment = run.timeline[position]
     title = run.directory.title(moment.node_id)
-    if moment.outlet == "body":
-        number = int(moment.place.rpartition("^")[2]) + 2 if moment.returning else 1
-        return f"{title} · item {number:,}"
+    found = run.directory.locate(moment.node_id)
+    if moment.begins_pass is not None:
+        return f"{title} · item {moment.begins_pass + 1:,}"
+    if found and found.node.type == "if" and moment.state == "done":
+        return f"{title} · {moment.outlet or 'else'}"
     if moment.outlet:
         return f"{title} · {moment.outlet}"
-    return f"{title} · end" if moment.returning else title
+    return f"{title} · end" if moment.returning and moment.state != "running" else title
 
 
 def status_text(run: ShownRun) -> tuple[str, str]:
@@ -77,9 +79,10 @@ def status_text(run: ShownRun) -> tuple[str, str]:
             return "Paused", f"{where}. {run.inspection.stepper.problem}".strip()
         case "completed":
             took = duration_text((run.ended_at or 0) - run.start.started_at - run.timeline.paused_for)
-            skipped = run.timeline.unconfigured
+            skipped, failed = run.timeline.unconfigured, run.timeline.failures
             notes = [
                 f"{steps} in {took}",
+                f"{counted(len(failed), 'step')} failed on the way" * bool(failed),
                 f"{counted(len(skipped), 'node')} skipped: not configured" * bool(skipped),
             ]
             notes.append(f"it never came to “{title(run.target)}”" if run.target else "")

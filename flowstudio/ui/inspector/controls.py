@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QToolButton,
     QWidget,
@@ -50,10 +51,11 @@ def grow_with_text(box: TextArea, min_lines: int) -> None:
 class TextBox(TextArea):
     """A field that wraps and grows, so that no part of its text is out of sight or cut off."""
 
-    def __init__(self, parent: QWidget, lines: int = 1) -> None:
+    def __init__(self, parent: QWidget | None, lines: int = 1) -> None:
         super().__init__(parent)
         self.single_line = lines == 1
         self.offer_paste: Callable[[str], bool] = lambda text: False
+        self.list_choices: Callable[[], None] | None = None
         self._hint = ""
         self.setTabChangesFocus(True)
         grow_with_text(self, lines)
@@ -72,7 +74,9 @@ class TextBox(TextArea):
         self.setPlaceholderText(self._hint)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() == Qt.Key.Key_Down and self.list_choices and not self.isReadOnly():
+            self.list_choices()
+        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
         elif self.single_line and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.left.emit()
@@ -153,6 +157,16 @@ def show_menu(below: QWidget, options: Sequence[tuple[str, Any]], chosen: Callab
     if not options:
         menu.addAction("Nothing to choose from yet").setEnabled(False)
     menu.popup(below.mapToGlobal(below.rect().bottomLeft()))
+    menu.setActiveAction(menu.actions()[0])
+
+
+def scroll_to(widget: QWidget) -> None:
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # a new widget has no place yet
+    area = widget.parentWidget()
+    while area is not None and not isinstance(area, QScrollArea):
+        area = area.parentWidget()
+    if area is not None:
+        area.ensureWidgetVisible(widget, 0, 32)
 
 
 def lock(widget: QWidget, read_only: bool) -> None:

@@ -32,6 +32,10 @@ class FormContext:
     def editing_finished(self) -> None:
         pass
 
+    def is_costly(self, editor: "Editor") -> bool:
+        """Whether applying this editor's text takes too long to do at every key."""
+        return False
+
     def roots(self, editor: "Editor") -> frozenset[str]:
         return FLOW_ROOTS
 
@@ -196,6 +200,9 @@ class Editor(QFrame):
     def forget(self) -> None:
         """The form is about to show something else."""
         self.value, self.problem, self.issue = UNSET, "", None
+
+    def flush(self) -> None:
+        """Applies typing that was waiting for a pause."""
 
     def refresh_data(self) -> None:
         """Runs, connections or the rest of the graph may have changed."""

@@ -1,9 +1,9 @@
 """Editors of expressions, templates and paths."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from flowstudio.engine.escapes import (
@@ -13,10 +13,11 @@ from flowstudio.engine.escapes import (
     escape_url_part,
     is_lone_value,
 )
-from flowstudio.expressions import ExpressionError, check_expression, check_template
+from flowstudio.expressions import ExpressionError, check_expression, check_template, references, values_seen
 from flowstudio.expressions.preview import preview
 from flowstudio.graph.fields import TEMPLATE_KINDS, Kind, Mark
 from flowstudio.graph.node_checks import predicate_in
+from flowstudio.graph.slips import slip_in_expression
 from flowstudio.ui.code_editor import TextArea
 from flowstudio.ui.data.values import brief
 from flowstudio.ui.inspector.completion import Completion, completions
@@ -24,8 +25,13 @@ from flowstudio.ui.inspector.editor import Editor, Owner
 from flowstudio.ui.inspector.expression_box import ExpressionBox
 from flowstudio.ui.inspector.scalars import Key, TextEditor
 from flowstudio.ui.inspector.slots import Slot
+from flowstudio.ui.widgets import file_dialog
 
 _ESCAPES = {Kind.URL: escape_url_part, Kind.PATH: escape_path_part}
+# Whoever tests a value, or gives it a fallback, expects that it may be missing.
+_MINDS_MISSING = re.compile(r"[?!]|\|\||&&|==")
+
+_TEXT = re.compile(r"(?:^|\}\}).*?(?:\{\{|\Z)", re.DOTALL)  # of a template, all but its expressions
 
 
 class SourceEditor(TextEditor):
@@ -58,7 +64,8 @@ class SourceEditor(TextEditor):
 
     def current_note(self) -> tuple[str, str]:
         if self.error and not self.problem:
-            return self.error.message, "error"
+            slip = None if self.template else slip_in_expression(self.box.text(), self.context.roots(self))
+            return f"{self.error.message}. {slip.advice}" if slip else self.error.message, "error"
         note = super().current_note()
         return note if note[0] else self.preview
 
@@ -84,6 +91,17 @@ class SourceEditor(TextEditor):
             return "In the flow's folder. See the File menu.", "hint"
         if self.error or not code or (scope := self.context.scope(self)) is None:
             return "", ""
+        known = self.context.known_names()
+        for root, *keys in (found.path for found in references(code, self.template)):
+            if root not in scope:
+                return "", ""
+            if (
+                root in ("steps", "vars")
+                and keys
+                and keys[0] in known.get(root, ())
+                and keys[0] not in scope[root]
+            ):
+                return f"The last run had no {root}.{keys[0]} here, so there is no preview.", "hint"
         try:
             escape = _ESCAPES.get(self.slot.kind)
             if escape:
@@ -91,6 +109,13 @@ class SourceEditor(TextEditor):
             elif self.slot.kind is Kind.HTML and not is_lone_value(code):
                 escape = escape_html_part
             value = preview(code, scope, template=self.template, escape=escape)
+            seen = (
+                {}
+                if _MINDS_MISSING.search(_TEXT.sub("", code) if self.template else code)
+                else values_seen(code, scope, self.template)
+            )
+            if empty := next((path for path, each in seen.items() if each is None), None):
+                return f"= {brief(value, 140)}\n{empty} has no value in the data below.", "warning"
             return "= " + brief(value, 140), "preview"
         except TimeoutError:
             return "Too much work for a preview. A run will work it out.", "hint"
@@ -116,8 +141,7 @@ def add_browsing(editor: TextEditor) -> Editor:
         editor.enter(text.replace("{{", "{{ '{{' }}") if editor.slot.kind is Kind.PATH else text)
 
     def browse() -> None:
-        dialog = QFileDialog(editor, editor.slot.title, str(base() or Path.home()))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = file_dialog(editor, editor.slot.title, str(base() or Path.home()))
         if Mark.FOLDER in marks:
             dialog.setFileMode(QFileDialog.FileMode.Directory)
         elif Mark.NEW_FILE in marks:

@@ -139,6 +139,7 @@ class ModelForm(QWidget):
     def refresh_data(self) -> None:
         for editor in self.root.walk():
             editor.refresh_data()
+        self._finish_shape()
 
     def accept(self, child: Editor, value: Any, origin: Editor) -> None:
         was_incomplete = self._incomplete

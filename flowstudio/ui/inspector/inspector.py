@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFont, QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSplitter, QStackedLayout, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QFrame,
+    QScrollArea,
+    QSplitter,
+    QStackedLayout,
+    QWidget,
+)
 
 from flowstudio.graph.catalog import CATALOG
-from flowstudio.graph.fields import missing_essentials
-from flowstudio.graph.models import FlowNode, PlaceholderNode, nodes_by_id
+from flowstudio.graph.models import FlowNode, PlaceholderNode, SubflowNode, nodes_by_id
 from flowstudio.graph.nesting import inner_graph
+from flowstudio.graph.node_checks import NOT_CONFIGURED, UNFINISHED, facts_of
 from flowstudio.graph.outlets import title_of
+from flowstudio.ui.code_editor import CodeEditor, TextArea
 from flowstudio.ui.document import Document
 from flowstudio.ui.inspector.controls import TextBox
 from flowstudio.ui.inspector.editor import note_label, set_note
@@ -69,7 +78,11 @@ class Inspector(QWidget):
         self._sync()
         self._catch_up()
 
-    def focus_field(self, config_path: Sequence[str | int]) -> None:
+    def refresh_soon(self) -> None:
+        """As `refresh_data`, for a change that comes key by key."""
+        self._wait_for_pause()
+
+    def focus_field(self, config_path: Sequence[str | int], line: int | None = None) -> None:
         """Puts the cursor in the selected node's field, unfolding and scrolling as needed."""
         if self._node is None:
             return
@@ -77,15 +90,20 @@ class Inspector(QWidget):
             self.title.setFocus()
             self.title.selectAll()
         elif self.form is not None:
-            self.form.editor_at(tuple(config_path), unfold=True).focus()
+            editor = self.form.editor_at(tuple(config_path), unfold=True)
+            editor.focus()
+            if isinstance(box := editor.input, CodeEditor) and line and line <= box.blockCount():
+                box.setTextCursor(QTextCursor(box.document().findBlockByNumber(line - 1)))
             QTimer.singleShot(0, self, self._scroll_to_focus)
         elif self._placeholder is not None:
             self._placeholder.editor.setFocus()
 
     def focus_first_field(self) -> None:
         """The first that has to be filled in, or else the first of all."""
-        missing = missing_essentials(self._node.config) if self._node and self.form else []
-        self.focus_field((missing[0].key,) if missing else ())
+        problems = facts_of(self._node).problems if self._node and self.form else []
+        self.focus_field(
+            next((each.field for each in problems if each.code in (NOT_CONFIGURED, UNFINISHED)), ())
+        )
         focused = QApplication.focusWidget()
         if focused is None or not self.isAncestorOf(focused):
             self.focus_field(("label",))
@@ -95,6 +113,10 @@ class Inspector(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.escaped.emit()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and isinstance(
+            button := self.focusWidget(), QAbstractButton
+        ):
+            button.click()
         else:
             super().keyPressEvent(event)
 
@@ -125,6 +147,7 @@ class Inspector(QWidget):
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setWidget(content)
         self.incoming = IncomingData(self)
+        self.incoming.view.tree.picked.connect(self._insert_field)
         self._split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         self._split.addWidget(self._scroll)
         self._split.addWidget(self.incoming)
@@ -133,6 +156,9 @@ class Inspector(QWidget):
 
     def _sync(self) -> None:
         document = self.document
+        if self.form and set(map(document.full_id, document.selection)) != {self.context.full_id}:
+            for editor in list(self.form.root.walk()):
+                editor.flush()  # while the context is still its node's
         node = (
             nodes_by_id(document.graph).get(min(document.selection)) if len(document.selection) == 1 else None
         )
@@ -176,7 +202,8 @@ class Inspector(QWidget):
             self._scroll.verticalScrollBar().setValue(0)
         self.title.set_text(node.config.label)
         self.title.setReadOnly(self.document.read_only)
-        self._open.setVisible(inner_graph(node) is not None)
+        self._open.setVisible(inner_graph(node) is not None or isinstance(node, SubflowNode))
+        self._open.setEnabled(inner_graph(node) is not None or bool(self._called_flow()))
         if isinstance(node, PlaceholderNode):
             if self._placeholder is None:
                 self._placeholder = PlaceholderPage(self.document, self)
@@ -257,6 +284,13 @@ class Inspector(QWidget):
         set_note(self.issues, "\n".join(message for _, message, _ in left), level)
         self.issues.setVisible(bool(left))
 
+    def _insert_field(self, field: QMimeData) -> None:
+        """Into the field that the cursor was in last."""
+        box = self.form.focusWidget() if self.form else None
+        if isinstance(box, TextArea) and box.isVisible() and not box.isReadOnly():
+            box.setFocus()
+            box.insertFromMimeData(field)
+
     def _on_title(self) -> None:
         try:
             self.context.apply({"label": self.title.text()}, self.title)
@@ -264,8 +298,14 @@ class Inspector(QWidget):
             self.document.refused.emit(str(error))
 
     def _open_group(self) -> None:
-        if self._node is not None:
+        if (name := self._called_flow()) and self.context.sources.open_flow:
+            self.context.sources.open_flow(name)
+        elif self._node is not None:
             self.document.show_level((*self.document.path, self._node.id))
+
+    def _called_flow(self) -> str:
+        node = self._node
+        return node.config.flow.strip() if isinstance(node, SubflowNode) and node.config.graph is None else ""
 
     def _scroll_to_focus(self) -> None:
         if focused := self.focusWidget():

@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from flowstudio.graph.fields import field_specs
 from flowstudio.graph.sources import Source
-from flowstudio.ui.inspector.controls import show_menu, small_button
+from flowstudio.ui.inspector.controls import TextBox, scroll_to, show_menu, small_button
 from flowstudio.ui.inspector.editor import Editor, Factory, Owner
 from flowstudio.ui.inspector.objects import ObjectEditor
 from flowstudio.ui.inspector.rows import RowsEditor
@@ -76,6 +76,9 @@ class ListEditor(RowsEditor):
             self.rows.setSpacing(2 * SPACE)
         if len(self._models) == 1:
             self.add_button.setText(plain_caption(f"Add {_noun(self._models[0]).lower()}"))
+        elif self._tags:
+            *others, last = (caption_of(tag).lower() for tag in self._tags[1])
+            self.add_button.setText(plain_caption(f"Add {', '.join(others)} or {last}"))
 
     def row_editors(self) -> list[Editor]:
         return [item.editor for item in self.items]
@@ -108,7 +111,11 @@ class ListEditor(RowsEditor):
         # The row comes first, so that what is missing from it can be said beside its fields.
         self.display_rows(values)
         if self._restructure(values):
-            self.items[-1].editor.focus()
+            item = self.items[-1]
+            item.editor.focus()
+            if isinstance(box := item.focusWidget(), TextBox):
+                box.selectAll()  # typing replaces a made-up name
+            QTimer.singleShot(0, item, lambda: scroll_to(item))
 
     def remove(self, item: _Item) -> None:
         index = self.items.index(item)
@@ -145,6 +152,7 @@ class ListEditor(RowsEditor):
             item.panel = make_panel(item, source, index)
             if item.panel is not None:
                 item.body.addWidget(item.panel)
+                self.reshaped()
 
     def _restructure(self, values: list[Any]) -> bool:
         self._number()

@@ -33,9 +33,11 @@ class _Entry(QWidget):
     def __init__(self, entries: "MapEditor", value: Editor) -> None:
         super().__init__(entries)
         example = entries.slot.example
-        hint = str(next(iter(example))) if isinstance(example, dict) and example else "Name"
+        hint = str(next(iter(example))) if isinstance(example, dict) and example else ""
         self.name = _NameEditor(
-            entries, "", entries.slot.as_text(Kind.PLAIN, f"{entries.slot.title} name", hint)
+            entries,
+            "",
+            replace(entries.slot.as_text(Kind.PLAIN, f"{entries.slot.title} name", hint), hint="Name"),
         )
         self.value = value
         self.loaded = False
@@ -111,7 +113,7 @@ class MapEditor(RowsEditor):
 
     def _append(self) -> _Entry:
         item = self.slot.item()
-        item = replace(item, title=f"{self.slot.title} value", example=item.example or "Value")
+        item = replace(item, title=f"{self.slot.title} value", hint="Value")
         entry = _Entry(self, self.factory(self, "", item))
         self.rows.insertWidget(len(self.entries), entry)
         self.entries.append(entry)

@@ -8,7 +8,7 @@ from typing import Any
 from flowstudio.expressions import ExpressionError, format_path, references
 from flowstudio.expressions.preview import preview
 from flowstudio.graph import edits
-from flowstudio.graph.edits.renaming import context_nodes, context_path, output_key_of
+from flowstudio.graph.edits.renaming import context_nodes, context_path, keys_read, output_key_of
 from flowstudio.graph.field_texts import field_texts
 from flowstudio.graph.fields import Kind
 from flowstudio.graph.groups import expansion_of
@@ -30,6 +30,9 @@ from flowstudio.ui.data.values import Path
 from flowstudio.ui.document import Document
 from flowstudio.ui.inspector.editor import Editor, FormContext
 from flowstudio.ui.inspector.sources import InspectorSources
+
+# A rename rewrites and checks every node that reads the result, and more than this would miss a frame.
+_READERS_AT_EACH_KEY = 20
 
 
 @dataclass(eq=False)
@@ -104,6 +107,14 @@ class NodeContext(FormContext):
         edited, self.edited_id = self.edited_id, ""
         if edited and self.sources.editing_finished:
             self.sources.editing_finished(edited)
+
+    def is_costly(self, editor: Editor) -> bool:
+        if editor.path != ("output_key",) or (node := self.node) is None:
+            return False
+        if "readers" not in self._facts:
+            key, nodes = output_key_of(node), context_nodes(self._surroundings()[0])
+            self._facts["readers"] = sum(key in keys_read(each) for each in nodes)
+        return bool(self._facts["readers"] > _READERS_AT_EACH_KEY)
 
     def roots(self, editor: Editor) -> frozenset[str]:
         if "roots" not in self._facts:

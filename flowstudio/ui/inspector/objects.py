@@ -9,11 +9,13 @@ from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import FieldSpec, Kind, Mark, field_specs
 from flowstudio.ui.icons import icon
 from flowstudio.ui.inspector.controls import link_button
-from flowstudio.ui.inspector.editor import Editor, Factory, Owner, note_label
+from flowstudio.ui.inspector.editor import Editor, Factory, Owner, note_label, set_note
 from flowstudio.ui.inspector.scalars import Key, SwitchEditor
 from flowstudio.ui.inspector.slots import Slot, as_json, default_of
 from flowstudio.ui.widgets import ElidedLabel, column, row
 from flowstudio.ui.wording import unmarked
+
+_NAME = "<name>"  # in a description, it stands for what the field holds
 
 
 class _FieldRow(QWidget):
@@ -30,9 +32,17 @@ class _FieldRow(QWidget):
         if isinstance(editor, ObjectEditor):
             editor.body.setContentsMargins(10, 10, 10, 10)
             editor.setProperty("item", True)
-        if description := editor.slot.spec.info.description:
-            lines.addWidget(note_label(unmarked(description)))
+        self._about = unmarked(editor.slot.spec.info.description or "")
+        if self._about:
+            self._hint = note_label(self._about)
+            lines.addWidget(self._hint)
         self.setLayout(lines)
+
+    def load(self, value: Any) -> None:
+        self.editor.load(value)
+        if _NAME in self._about:
+            name = value if isinstance(value, str) and value.isidentifier() else _NAME
+            set_note(self._hint, self._about.replace(_NAME, name), "hint")
 
 
 def _in_order(model: type[BaseModel], skip: frozenset[str]) -> list[FieldSpec]:
@@ -112,7 +122,7 @@ class ObjectEditor(Editor):
             for key, field in self._rows.items():
                 field.setVisible(key in visible)
         for key, field in self._rows.items():
-            field.editor.load(values[key])
+            field.load(values[key])
         # Settings that are folded away still act, so the fold says how many there are.
         changed = sum(values[spec.key] != self._defaults[spec.key] for spec in advanced)
         self.fold.setText(f"Advanced · {changed} set" if changed else "Advanced")

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QSizePolicy, QToolButton
 
 from flowstudio.graph.fields import Kind, Mark
@@ -20,6 +20,8 @@ from flowstudio.ui.widgets import plain_caption, row
 Key = str | int | None
 
 UNITS = {"ms": 1, "seconds": 1000, "minutes": 60_000, "hours": 3_600_000, "days": 86_400_000}
+_TYPING_PAUSE_MS = 300
+_NEW = object()
 _NUMBER = r"[-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
 
 
@@ -36,13 +38,15 @@ def _plain(number: Decimal) -> int | float:
 class TextEditor(Editor):
     typed = True
     _newline = "\n"
+    _waiting: QTimer | None = None
 
     def __init__(self, owner: Owner, key: Key, slot: Slot) -> None:
         super().__init__(owner, key, slot)
         self.box = self.input = self.make_box()
         self.box.setPlaceholderText(slot.placeholder)
         self.box.spell_field = self.spell_field
-        self.box.textChanged.connect(self.commit)
+        self.box.textChanged.connect(self._on_typed)
+        self.box.left.connect(self.flush)
         self.box.left.connect(self.context.editing_finished)
         if isinstance(self.box, TextBox):
             self.box.offer_paste = self.offer_paste
@@ -50,8 +54,12 @@ class TextEditor(Editor):
             self.box.use_history(self._undo, self.context.history[1])
         self.line = row(self.box, gap=1)
         self.body.addLayout(self.line)
+        if slot.kind is Kind.FLOW:
+            self.box.setPlaceholderText("Type a flow's name, or press Down")
         if slot.kind is Kind.FLOW or slot.extra("suggestions"):
-            self._more = self.add_button("chevron-down", f"Choose {slot.title.lower()}", self._suggest)
+            self.add_button("chevron-down", f"Choose {slot.title.lower()}", self._suggest)
+            if isinstance(self.box, TextBox):
+                self.box.list_choices = self._suggest
 
     @property
     def lines(self) -> int:
@@ -86,7 +94,22 @@ class TextEditor(Editor):
         self.commit()
         self.context.editing_finished()
 
+    def flush(self) -> None:
+        if self._waiting and self._waiting.isActive():
+            self._waiting.stop()
+            self.commit()
+
+    def _on_typed(self) -> None:
+        if not self.context.is_costly(self):
+            self.commit()
+            return
+        if self._waiting is None:
+            self._waiting = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+            self._waiting.timeout.connect(self.commit)
+        self._waiting.start()
+
     def _undo(self) -> None:
+        self.flush()
         if self.problem:
             self.revert()
         elif self.context.history:
@@ -95,7 +118,9 @@ class TextEditor(Editor):
     def _suggest(self) -> None:
         flows = self.context.sources.flows
         names = self.slot.extra("suggestions") or (flows() if flows else [])
-        show_menu(self._more, [(str(name), str(name)) for name in names], self.enter)
+        typed = self.box.text().strip().casefold()
+        ranked = sorted(map(str, names), key=lambda name: typed not in name.casefold())
+        show_menu(self.box, [(name, name) for name in ranked], self.enter)
 
 
 class NumberEditor(TextEditor):
@@ -252,7 +277,14 @@ class ConnectionEditor(ChoiceEditor):
                 options.append((name, connection_id))
         if self.value and all(value != self.value for _, value in options):
             options.append(("Missing connection", self.value))
-        return options
+        return [*options, ("New connection…", _NEW)] if self.context.sources.new_connection else options
+
+    def commit(self) -> None:
+        if self.dropdown.chosen is _NEW and (create := self.context.sources.new_connection):
+            self.display(self.value)
+            create(self.slot.spec.connection_kinds)
+        else:
+            super().commit()
 
     def refresh_data(self) -> None:
         if not self.problem and not self.dropdown.view().isVisible():

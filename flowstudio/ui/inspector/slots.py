@@ -78,6 +78,7 @@ class Slot:
     kind: Kind
     title: str
     example: Any = None
+    hint: str = ""  # a placeholder that is no example
     is_item: bool = False
 
     @classmethod
@@ -98,7 +99,9 @@ class Slot:
     @property
     def placeholder(self) -> str:
         # Bare, an example reads as a value that is already filled in.
-        return "" if self.example is None or isinstance(self.example, dict | list) else f"e.g. {self.example}"
+        if self.example in (None, "") or isinstance(self.example, dict | list):
+            return self.hint or self.extra("placeholder") or ""
+        return f"e.g. {self.example}"
 
     @property
     def container(self) -> Any:

@@ -38,11 +38,11 @@ def install(window: "MainWindow") -> None:
             return WebhookPanel(window, workspace, source, index)
         if isinstance(source, ScheduleSource):
             return SchedulePanel(window, workspace, source)
-        return FolderPanel(workspace, source)
+        return FolderPanel(window, workspace, source)
 
     window.add_sidebar_page("runs", "Runs", "activity", runs, "Ctrl+4")
     window.add_sidebar_page("approvals", "Approvals", "inbox", approvals, "Ctrl+5")
     window.inspector_sources["source_panel"] = source_panel
     Attention(window, Desktop(window))
     Publisher(window)
-    window.menus.add("Run", "retention", "Keep past runs for…", retention)
+    window.menus.add("Publish", "retention", "Keep past runs for…", retention)

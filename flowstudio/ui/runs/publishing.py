@@ -31,16 +31,15 @@ class Publisher(QObject):
         self._published: FlowGraph | None = None  # None too if it cannot be read
         self._shown: tuple[str, ...] = ()
         add = window.menus.add
-        window.menus["Run"].addSeparator()
         self._publish = add(
-            "Run", "publish", "Publish", self._begin, shortcut="Ctrl+Shift+Return", icon="rocket"
+            "Publish", "publish", "Publish", self._begin, shortcut="Ctrl+Shift+Return", icon="rocket"
         )
         self._compare = add(
-            "Run", "comparePublished", "Compare with the published revision", self._show_changes
+            "Publish", "comparePublished", "Compare with the published revision", self._show_changes
         )
-        self._revert = add("Run", "revertToPublished", "Go back to the published revision", self._go_back)
-        self._runs = add("Run", "flowRuns", "Show this flow's runs", self._show_runs)
-        self._stop = add("Run", "deactivate", "Deactivate", self._deactivate)
+        self._revert = add("Publish", "revertToPublished", "Go back to the published revision", self._go_back)
+        self._runs = add("Publish", "flowRuns", "Show this flow's runs", self._show_runs)
+        self._stop = add("Publish", "deactivate", "Deactivate", self._deactivate)
         self.status = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.status.setObjectName("publishStatus")
         self.status.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -61,7 +61,7 @@ def run_row(run: RunRow) -> Row:
     day, _, time = when(run.started_at).rpartition(" ")
     return Row(
         run.id,
-        f"{run.name} #{run.number}".strip(),
+        f"#{run.number} {run.name}".strip(),
         f"{cause} · {outcome}",
         *LOOKS[run.status],
         tag=time if day == "today" else day,
@@ -158,6 +158,8 @@ class RunList(QWidget):
         for number, run in enumerate(runs):
             if run.id in selected:
                 choice.setCurrentIndex(self.list.model().index(number, 0), choice.SelectionFlag.Select)
+        if self._query.text and not self.list.selected_keys:
+            self.list.select_first()  # for Enter in the search field
         self.list.doItemsLayout()
         bar.setValue(position)
         bar.valueChanged.connect(self._hold_still)

@@ -2,6 +2,7 @@
 
 import os
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +13,21 @@ from PySide6.QtWidgets import QWidget
 from flowstudio.engine.host import now_ms
 from flowstudio.graph.sources import FolderSource, ScheduleSource, source_problem
 from flowstudio.service import timetable
+from flowstudio.service.triggers.folders import matches
 from flowstudio.service.triggers.schedules import handled_until
+from flowstudio.ui.debug.feature import debugger_of
+from flowstudio.ui.debug.samples import choose_test_file, watched_folder
 from flowstudio.ui.inspector.controls import link_button
 from flowstudio.ui.inspector.editor import note_label, set_note
 from flowstudio.ui.widgets import column, plain_label, row
+from flowstudio.ui.wording import counted
 from flowstudio.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
+# The window waits while a folder is listed.
+_MOST_COUNTED = 2000
 _SOONEST_MS = 1000
 _LATEST_MS = 3_600_000
 
@@ -78,25 +85,43 @@ class SchedulePanel(QWidget):
             self._passing.start(min(max(round(times[0].timestamp() * 1000) - now, _SOONEST_MS), _LATEST_MS))
 
 
+def _files_waiting(folder: Path, pattern: str) -> str:
+    try:
+        with os.scandir(folder) as entries:
+            count = sum(
+                each.is_file() and matches(each.name, pattern) for each in islice(entries, _MOST_COUNTED)
+            )
+            return counted(count, "file") + " or more" * any(entries) if count else ""
+    except (OSError, ValueError):
+        return ""
+
+
 class FolderPanel(QWidget):
-    def __init__(self, workspace: Workspace, source: FolderSource) -> None:
+    def __init__(self, window: "MainWindow", workspace: Workspace, source: FolderSource) -> None:
         super().__init__()
         self._workspace, self._source = workspace, source
         self._place = note_label()
         self._open = link_button("folder-open", "Open the folder", self._open_folder)
-        self.setLayout(column(self._place, row(self._open, None), gap=1))
+        self._try = link_button(
+            "flask-conical",
+            "Test with a file…",
+            lambda: choose_test_file(debugger_of(window), workspace, source),
+        )
+        self.setLayout(column(self._place, row(self._open, self._try, None), gap=1))
         workspace.saved.connect(self._refresh)
         self._refresh()
 
     def _folder(self) -> Path | None:
-        path, base = Path(os.path.expanduser(self._source.path.strip())), self._workspace.folder
-        return path if path.is_absolute() else base and base / path
+        return watched_folder(self._workspace, self._source)
 
     def _refresh(self) -> None:
         usable = not source_problem(self._source)
         folder = self._folder() if usable else None
         text = f"Watches {folder}" if folder else "The folder is inside the flow's own, which saving creates."
+        if folder and (files := _files_waiting(folder, self._source.pattern)):
+            text += f". It holds {files} now, and publishing starts a run for each that has had none."
         set_note(self._place, text, "hint")
+        self._try.setVisible(usable)
         self._place.setVisible(usable)
         self._open.setVisible(folder is not None and folder.is_dir())
 

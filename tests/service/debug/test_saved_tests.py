@@ -56,7 +56,11 @@ async def test_an_unchanged_flow_passes_and_the_test_names_no_local_folder(saved
     ("edit", "node_id", "difference"),
     [
         ({"limit": 500}, "big", "The path differs: “Big?” left by “next” instead of “yes”."),
-        ({"text": "other"}, "save", '“Save” was asked otherwise: content is "other", expected "150 at '),
+        (
+            {"text": "other"},
+            "save",
+            '“Save” is asked for something else: content is "other", expected "150 at ',
+        ),
         ({"output": "1"}, None, 'The result differs: output is 1, expected "/flow/report.txt"'),
         ({"more": [effect("extra")]}, "extra", "made a call that was not recorded"),
         ({"output": "nope"}, "start", "The flow cannot run"),

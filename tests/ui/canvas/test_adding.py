@@ -18,7 +18,14 @@ EMPTY = QPointF(300, 520)
 
 @pytest.mark.parametrize(
     ("text", "best"),
-    [("if", "if"), ("LOOP", "loop"), ("for each", "loop"), ("set var", "assign"), ("cron", "trigger")],
+    [
+        ("if", "if"),
+        ("LOOP", "loop"),
+        ("for each", "loop"),
+        ("set", "assign"),
+        ("set var", "assign"),
+        ("cron", "trigger"),
+    ],
 )
 def test_search_ranks_the_obvious_block_first(text, best):
     assert search_blocks(text)[0].type == best
@@ -35,6 +42,12 @@ def test_a_block_dropped_on_a_wire_is_spliced_in(canvas):
     new = canvas.selected()
     assert canvas.links() == {"start a", f"a {new}", f"{new} b"}
     canvas.assert_one_undo_step()
+
+
+def test_dropping_a_second_trigger_selects_the_one_that_is_there(canvas):
+    canvas.drop("trigger", EMPTY)
+    assert canvas.selected() == "start"
+    assert canvas.document.root is canvas.original
 
 
 def test_an_unknown_block_is_not_accepted(canvas):

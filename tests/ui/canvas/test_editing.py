@@ -162,6 +162,14 @@ def test_typing_in_a_note_reaches_the_document_at_once_as_one_step(canvas, new_l
     canvas.assert_one_undo_step()
 
 
+def test_escape_leaves_a_note_and_keeps_its_text(canvas):
+    canvas.double_click(canvas.middle("note"))
+    canvas.type(" again")
+    canvas.keys("Esc")
+    assert canvas.node("note").config.text == "Hello again"
+    canvas.assert_one_undo_step()
+
+
 def test_a_note_is_resized_by_its_corner(canvas):
     corner = canvas.card("note").box.bottomRight() - QPointF(6, 6)
     canvas.drag(corner, corner + QPointF(80, -900))

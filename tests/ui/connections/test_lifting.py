@@ -1,4 +1,5 @@
 import base64
+import threading
 
 import pytest
 from PySide6.QtCore import Qt
@@ -9,6 +10,7 @@ from flowstudio.graph.nesting import node_at
 from flowstudio.graph.reading import dump_graph, graph_text
 from flowstudio.store.errors import StoreError
 from flowstudio.store.vault import Vault
+from flowstudio.ui.connections import lifting
 from tests.service.support import chain, node
 from tests.ui.connections.support import MARKER, fill, leaks
 from tests.ui.driving import choose_file, notices, press, save, toasts, trigger, words_in, write_json
@@ -177,3 +179,48 @@ def test_an_export_holds_no_secret_when_the_store_cannot_be_opened(open_window, 
     )
     export(window, tmp_path / "out.json")
     assert leaks(tmp_path) == ["in.json"]
+
+
+@pytest.fixture
+def prompt(monkeypatch):
+    """The keychain takes no secret until this is set, and never one from the window's thread."""
+    answered, put = threading.Event(), Vault.put
+
+    def put_when_answered(*arguments):
+        assert threading.current_thread() is not threading.main_thread()
+        answered.wait()
+        return put(*arguments)
+
+    monkeypatch.setattr(Vault, "put", put_when_answered)
+    monkeypatch.setattr(lifting, "PATIENCE_SECONDS", 0)
+    yield answered
+    answered.set()
+
+
+def test_an_open_prompt_holds_up_neither_the_window_nor_a_save(qtbot, window, prompt, flow, typing, home):
+    flow.canvas.setFocus()
+    trigger(window, "save")
+    qtbot.waitUntil(lambda: flow.revision == 2)
+    assert "Unlock the keychain" in notices(window) and flow.unsaved
+    prompt.set()
+    qtbot.waitUntil(lambda: not flow.unsaved)
+    assert (secret_of(window), notices(window), leaks(home)) == (MARKER, "", [])
+
+
+def test_a_test_run_waits_for_an_open_prompt_and_starts_once(qtbot, window, prompt, flow, typing, api):
+    for _ in range(2):
+        trigger(window, "testRun")
+    assert "Unlock the keychain" in notices(window) and window.service.runs.count() == 0
+    prompt.set()
+    ran(qtbot, window)
+    assert (api.heard, window.service.runs.count()) == ([f"Bearer {MARKER}"], 1)
+
+
+def test_what_is_typed_while_a_prompt_is_open_is_not_lost(qtbot, window, prompt, flow, typing):
+    trigger(window, "save")
+    later = {"headers": {"Authorization": "Bearer a-later-key"}}
+    flow.document.edit("Type", lambda graph: edits.set_config(graph, "get", later))
+    prompt.set()
+    qtbot.waitUntil(lambda: not notices(window))
+    trigger(window, "save")
+    qtbot.waitUntil(lambda: secret_of(window) == "a-later-key")

@@ -18,7 +18,7 @@ def test_an_error_shows_the_expression_and_its_values_and_one_click_reaches_the_
     author.start(until="failed")
     assert (author.panel.details.tab, author.marks()["parse"]) == ("Error", "failed")
     said = author.read("Error")
-    for part in ("“Parse” failed", "mappings.0.from", "JSON.parse(input.text)", 'input.text = "<oops>"'):
+    for part in ("“Parse” failed", "Set 1 › Value", "JSON.parse(input.text)", 'input.text = "<oops>"'):
         assert part in said
     press(author.panel, "Go to the field")
     assert (flow.document.selection, focused(author.window)) == ({"parse"}, "mappings.0.from")

@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt
 
 READER = ("log", {"message": "{{ steps.rows.n }} {{ steps.other }} {{ steps.da }}"})
@@ -66,3 +67,24 @@ def test_cases_keep_their_wires_when_reordered_added_and_removed(inspect):
         ui.document.undo()
     assert [ui[f"cases.{n}.label"].text() for n in (0, 1)] == ["big", "b"]
     assert not ui.document.unsaved
+
+
+@pytest.mark.parametrize("then", ["pause", "enter", "select", "undo"])
+def test_a_result_that_many_nodes_read_is_renamed_once_the_typing_stops(qtbot, inspect, then):
+    readers = {f"r{n}": ("log", {"message": "{{ steps.old }}"}) for n in range(25)}
+    hands = inspect(a=("log", {"output_key": "old"}), **readers)
+    before = hands.document.root
+    hands.type("output_key", "er")
+    assert hands.document.root is before
+    if then == "pause":
+        qtbot.waitUntil(lambda: hands.document.root is not before)
+    elif then == "enter":
+        hands.press(Qt.Key_Return)
+    elif then == "select":
+        hands.document.select(["r0"])
+        assert hands["message"].text() == "{{ steps.older }}"
+    else:
+        hands.undo()
+        assert (hands.document.root, hands["output_key"].text()) == (before, "old")
+        hands.document.redo()
+    assert (hands.config("a").output_key, hands.config("r24").message) == ("older", "{{ steps.older }}")

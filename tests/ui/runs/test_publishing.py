@@ -6,6 +6,7 @@ from flowstudio.service.debug.flow_tests import record_test
 from flowstudio.service.debug.suites import saved_tests
 from tests.service.support import chain, node
 from tests.ui.driving import (
+    compared_values,
     message_of,
     notices,
     press,
@@ -63,7 +64,7 @@ def test_a_draft_that_differs_is_shown_compared_and_taken_back(qtbot, window):
     trigger(window, "redo")
 
     trigger(window, "comparePublished")
-    assert "Hello Draft" in words_in(window.findChild(QWidget, "changes"))
+    assert compared_values(window) == ["Hello", "Draft"]
     assert status(window) == ""
     assert not window.findChild(QAction, "publish").isEnabled()
     trigger(window, "closeTab")

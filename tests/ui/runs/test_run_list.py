@@ -51,19 +51,19 @@ def test_runs_appear_as_they_happen_and_filter_by_flow_status_and_text(qtbot, wi
     run("Greet", GREETING)
     run("Stock", FAILING)
     run("Greet", GREETING)
-    lists("Greet #3", "Stock #2", "Greet #1")
+    lists("#3 Greet", "#2 Stock", "#1 Greet")
     assert "out of stock" in page.list.rows[1].detail
 
     page.setFocus()
     qtbot.keyClicks(page.flow, "G")
-    lists("Greet #3", "Greet #1")
+    lists("#3 Greet", "#1 Greet")
     qtbot.keyClicks(page.status, "F")
     lists()
     assert "No run matches" in words_in(page)
     qtbot.keyClick(page.flow, Qt.Key_Home)
-    lists("Stock #2")
+    lists("#2 Stock")
     qtbot.keyClick(page.status, Qt.Key_Home)
-    for text, expected in (("%", "Stock #2"), ("#1", "Greet #1")):
+    for text, expected in (("%", "#2 Stock"), ("#1", "#1 Greet")):
         page.search.clear()
         qtbot.keyClicks(page.search, text)
         lists(expected)
@@ -74,7 +74,7 @@ def test_the_status_menu_shows_the_runs_of_the_flow_in_front(window, run, lists)
     run("Greet", GREETING)
     run("Stock", FAILING)
     trigger(window, "flowRuns")
-    lists("Greet #1")
+    lists("#1 Greet")
 
 
 def test_a_run_is_inspected_on_the_graph_that_it_used(qtbot, window, run, lists):
@@ -83,7 +83,7 @@ def test_a_run_is_inspected_on_the_graph_that_it_used(qtbot, window, run, lists)
     set_message(flow, "Changed since")
     save(qtbot, window)
     page = window.sidebar.show_page("runs")
-    lists("Greet #1")
+    lists("#1 Greet")
     click_row(page.list, 0, double=True)
     qtbot.waitUntil(lambda: window.current.read_only)
     assert message_of(window.current.document.root) == "Hello"
@@ -92,11 +92,11 @@ def test_a_run_is_inspected_on_the_graph_that_it_used(qtbot, window, run, lists)
 def test_running_again_asks_and_then_repeats_the_input(qtbot, window, service, run, lists):
     run("Greet", GREETING, {"n": 7})
     page = window.sidebar.show_page("runs")
-    lists("Greet #1")
+    lists("#1 Greet")
     click_row(page.list, 0)
     trigger(window, "runAgain")
     press(asked(qtbot, window), "Run again")
-    lists("Greet #2", "Greet #1")
+    lists("#2 Greet", "#1 Greet")
     assert service.runs.start_of(page.list.rows[0].key).input == {"n": 7}
     assert page.list.selected_keys == [page.list.rows[1].key]
 
@@ -105,7 +105,7 @@ def test_cancelling_ends_only_the_selected_runs_that_have_not_ended(qtbot, windo
     for graph in (WAITING, WAITING, GREETING, WAITING):
         run("Flow", graph)
     page = window.sidebar.show_page("runs")
-    lists("Flow #4", "Flow #3", "Flow #2", "Flow #1")
+    lists("#4 Flow", "#3 Flow", "#2 Flow", "#1 Flow")
     click_row(page.list, 0)
     click_row(page.list, 2, Qt.ShiftModifier)
     trigger(window, "cancelRun")
@@ -129,21 +129,21 @@ def test_a_long_history_is_read_in_pages_and_holds_still_while_scrolled(qtbot, w
     service.db.write(lambda sql: sql.execute(doomed).close(), "runs")
     qtbot.waitUntil(lambda: "changed" in rows.rows[100].detail)
     assert rows.indexAt(rows.rect().center()).data() == in_view
-    assert titles(rows) == [f"Greet #{number}" for number in range(5000, 4800, -1)]
+    assert titles(rows) == [f"#{number} Greet" for number in range(5000, 4800, -1)]
     rows.scrollToTop()
-    qtbot.waitUntil(lambda: titles(rows)[0] == "Greet #5500")
+    qtbot.waitUntil(lambda: titles(rows)[0] == "#5500 Greet")
 
 
 def test_a_burst_of_changes_costs_few_reads(qtbot, window, service, run, lists, monkeypatch):
     window.sidebar.show_page("runs")
     run("Greet", GREETING)
-    lists("Greet #1")
+    lists("#1 Greet")
     reads, real = [], service.runs.list
     monkeypatch.setattr(service.runs, "list", lambda **query: reads.append("text" in query) or real(**query))
     for _ in range(500):
         window.library.changed.emit({"runs"})
     run("Greet", GREETING)
-    lists("Greet #2", "Greet #1")
+    lists("#2 Greet", "#1 Greet")
     assert sum(reads) < 10
 
 
@@ -157,5 +157,5 @@ def test_retention_is_set_in_the_window_and_spares_a_waiting_run(qtbot, window, 
     field.selectAll()
     qtbot.keyClicks(field, "1")
     press(dialog, "Save")
-    lists("Flow #4", "Flow #1")
+    lists("#4 Flow", "#1 Flow")
     assert policy(service.db) == Retention(runs=1)
