@@ -1,8 +1,11 @@
 """What goes over the wire where aiohttp's own defaults would be wrong."""
 
 import asyncio
+import gzip
 import ssl
 import sys
+import urllib.request
+import zlib
 
 import aiohttp
 import pytest
@@ -63,6 +66,35 @@ async def test_half_an_answer_fails_in_plain_words(call, site, rest):
         await call()
 
 
+ROWS = "".join(f"{number},row\n" for number in range(5000)).encode()
+PACKED = [
+    ("gzip", gzip.compress(ROWS)),
+    ("GZIP", gzip.compress(ROWS[:99]) + gzip.compress(ROWS[99:])),
+    ("deflate", zlib.compress(ROWS)),
+    ("deflate", zlib.compress(ROWS, wbits=-15)),
+]
+
+
+@pytest.mark.parametrize(("encoding", "packed"), PACKED, ids=["gzip", "members", "zlib", "raw"])
+async def test_a_compressed_answer_without_a_length_counts_only_if_it_is_whole(call, site, encoding, packed):
+    head = f"HTTP/1.1 200 OK\r\nContent-Encoding: {encoding}\r\n\r\n".encode()
+    site.handler = lambda request: hang_up(request, head + packed)
+    assert (await call())["body"] == ROWS.decode()
+    site.handler = lambda request: hang_up(request, head)
+    assert (await call(method="HEAD"))["status"] == 200
+    for size in (1, len(packed) // 2, len(packed) - 1):
+        site.handler = lambda request, size=size: hang_up(request, head + packed[:size])
+        with pytest.raises(BlockError, match="cut off or damaged"):
+            await call()
+
+
+async def test_an_answer_in_a_compression_that_was_not_offered_is_refused(call, site):
+    site.handler = lambda request: web.Response(body=b"abc", headers={"Content-Encoding": "br"})
+    with pytest.raises(BlockError, match="compressed with br"):
+        await call()
+    assert site.requests[0].headers["Accept-Encoding"] == "gzip, deflate"
+
+
 async def test_a_connection_that_is_never_accepted_does_not_advise_a_longer_timeout(call, monkeypatch):
     async def time_out(*arguments, **options):
         raise TimeoutError
@@ -112,9 +144,30 @@ async def test_a_proxy_needs_no_scheme_and_is_bypassed_by_host_and_port(call, si
     assert (await call())["body"]["target"] == "/"
 
 
-@pytest.mark.parametrize("address", ["socks5://me:private@{}", "http://me:private@{}x"])
-async def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(call, site, use_proxy, address):
-    use_proxy(address.format(site.url.removeprefix("http://")))
+async def test_a_server_that_macos_exempts_by_a_pattern_is_not_proxied(call, use_proxy, monkeypatch):
+    settings = {"exclude_simple": False, "exceptions": ["*.0.1"]}
+    monkeypatch.setattr(
+        urllib.request,
+        "proxy_bypass",
+        lambda host: urllib.request._proxy_bypass_macosx_sysconf(host, settings),
+    )
+    async with serving(lambda request: "proxied") as proxy:
+        use_proxy(proxy.url)
+        assert (await call())["body"] != "proxied"
+
+
+async def test_a_socks_proxy_works_if_it_also_speaks_http_and_is_blamed_if_not(call, use_proxy):
+    async with serving(lambda request: "proxied") as proxy:
+        use_proxy(proxy.url.replace("http://", "socks5://me:private@"))
+        assert (await call())["body"] == "proxied"
+        proxy.handler = hang_up
+        with pytest.raises(BlockError, match="SOCKS") as failure:
+            await call()
+    assert "private" not in str(failure.value)
+
+
+async def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(call, site, use_proxy):
+    use_proxy(site.url.replace("//", "//me:private@") + "x")
     with pytest.raises(BlockError, match=r"^This computer's proxy for http is not of the form \S+$"):
         await call()
     assert not site.requests

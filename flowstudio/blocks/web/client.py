@@ -16,7 +16,7 @@ from flowstudio.blocks.limits import MAX_FILE_BYTES, MEGABYTE
 from flowstudio.blocks.moments import duration_text
 from flowstudio.blocks.network import is_this_computer, tls_context, why_unreachable
 from flowstudio.blocks.text import shorten
-from flowstudio.blocks.web import signing
+from flowstudio.blocks.web import compression, signing
 from flowstudio.blocks.web.headers import is_secret_header, looks_like_credential
 from flowstudio.blocks.web.messages import Request, Response, check_header, parse_url
 from flowstudio.engine.host import BlockError, Connection, Host
@@ -138,11 +138,21 @@ class Client:
         raise BlockError(f"{first} was redirected more than {MAX_REDIRECTS} times.", field="url")
 
     async def exchange(self, request: Request, *, shown: Request) -> Response:
+        local = is_this_computer(request.url.host or "")
+        proxy = None if local else await asyncio.to_thread(_proxy_for, request.url)
+        if proxy is None or proxy.scheme in ("http", "https"):
+            return await self._exchange(request, shown, proxy)
+        try:  # many a local proxy takes both on one port
+            return await self._exchange(request, shown, proxy.with_scheme("http"))
+        except Unreachable as error:
+            remark = "This computer's proxy is a SOCKS proxy, which works only if it also speaks HTTP."
+            raise Unreachable(f"{error} {remark}", field="url") from None
+
+    async def _exchange(self, request: Request, shown: Request, proxy: URL | None) -> Response:
         for name, value in request.headers.items():
             check_header(name, value)
         ca_file = next(filter(None, (each.settings.get("ca_file") for each in self.connections)), "")
         secure = request.url.scheme == "https"
-        local = is_this_computer(request.url.host or "")
         try:
             async with self.session.request(
                 request.method,
@@ -152,7 +162,7 @@ class Client:
                 allow_redirects=False,
                 middlewares=() if request.method in SAFE_METHODS else (_send_once,),
                 ssl=await asyncio.to_thread(tls_context, ca_file) if secure else True,
-                proxy=None if local else await asyncio.to_thread(_proxy_for, request.url),
+                proxy=proxy,
             ) as answer:
                 return Response(
                     request=shown,
@@ -180,7 +190,7 @@ class Client:
         except _NotResent:
             problem = "the connection was lost. The server may have acted on it, so it was not sent again"
             raise Unreachable(f"{shown} failed: {problem}.", field="url") from None
-        except (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError):
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError, *compression.DAMAGE):
             # Not in the error's own words, which may quote the headers, cookies and all.
             raise Unreachable(f"{shown} failed: the answer was cut off or damaged.", field="url") from None
         except aiohttp.ClientProxyConnectionError as error:
@@ -196,12 +206,19 @@ class Client:
         if request.method != "HEAD" and (answer.content_length or 0) > self.limit:
             raise too_large
         chunks, size = [], 0
-        async for chunk in answer.content.iter_chunked(MEGABYTE):  # already decompressed
+        async for chunk in answer.content.iter_chunked(MEGABYTE):
             size += len(chunk)
             if size > self.limit:
                 raise too_large
             chunks.append(chunk)
-        return b"".join(chunks)
+        data, encoding = b"".join(chunks), answer.headers.get("Content-Encoding", "").lower()
+        if data and encoding in compression.NOT_OFFERED:
+            raise BlockError(f"The answer to {request} is compressed with {encoding}, which cannot be read.")
+        if data and encoding in compression.OFFERED:
+            data = await asyncio.to_thread(compression.unpack, data, encoding, self.limit + 1)
+        if len(data) > self.limit:
+            raise too_large
+        return data
 
 
 def _next_link(answer: aiohttp.ClientResponse) -> str | None:
@@ -228,7 +245,8 @@ async def open_client(
     """Proxies are looked up here, since aiohttp's `trust_env` would also send the passwords in .netrc."""
     async with aiohttp.ClientSession(
         timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),
-        headers={"User-Agent": "FlowStudio"},
+        headers={"User-Agent": "FlowStudio", "Accept-Encoding": ", ".join(compression.OFFERED)},
+        auto_decompress=False,
         skip_auto_headers=("Content-Type",),  # an empty POST would claim to be binary, which servers refuse
         cookie_jar=_Cookies(unsafe=True),  # or a server named by its address gets no cookies back
         max_field_size=64 * 1024,  # real servers send security policies longer than the default
@@ -238,11 +256,12 @@ async def open_client(
 
 def _proxy_for(url: URL) -> URL | None:
     given = urllib.request.getproxies().get(url.scheme)
-    if not given or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+    # An exception may name a port, while macOS would match its patterns against the port too.
+    if not given or any(map(urllib.request.proxy_bypass, (url.host or "", f"{url.host}:{url.port}"))):
         return None
     with contextlib.suppress(ValueError):
         proxy = URL(given if "://" in given else f"http://{given}")
-        if proxy.host and proxy.scheme in ("http", "https"):  # aiohttp would speak HTTP to a SOCKS proxy
+        if proxy.host and proxy.scheme.startswith(("http", "socks")):
             return proxy
     # The setting is not quoted, since it may hold a password.
     raise BlockError(f"This computer's proxy for {url.scheme} is not of the form http://host:port.")
