@@ -1,15 +1,17 @@
 """Receives webhooks. What a request leads to is up to the `Endpoint` that its path names."""
 
 import asyncio
+import contextlib
 import hmac
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from multidict import MultiMapping
+from multidict import MultiDict, MultiMapping
 
 from flowstudio.graph.json_text import UnreadableError, load_json
 from flowstudio.service.replies import Refused, Reply
@@ -20,6 +22,8 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 
 # A body is parsed in memory and stored with its run, so one large upload could stall or fill the machine.
 MAX_BODY_BYTES = 5 * 1024 * 1024
+# A body of nothing but separators would take seconds to parse.
+MAX_FORM_FIELDS = 1_000
 # A sender that never finishes its body would otherwise hold its connection and buffer for ever.
 BODY_SECONDS = 60
 
@@ -103,16 +107,17 @@ async def _read(request: web.Request) -> dict[str, Any]:
     try:
         async with asyncio.timeout(BODY_SECONDS):
             body = await _body(request)
+        query = _form(request.rel_url.raw_query_string.encode(errors="surrogateescape"), None)
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
     except TimeoutError:
         raise Refused(408, "The body took too long to arrive.") from None
     except (UnreadableError, ValueError, LookupError, web.RequestPayloadError, ConnectionError) as error:
-        raise Refused(400, f"The body could not be read. {error}") from None
+        raise Refused(400, f"The request could not be read. {error}") from None
     return {
         "method": request.method,
         "path": request.path,
-        "query": {name: value for name, value in _fields(request.query).items() if name != "token"},
+        "query": {name: value for name, value in query.items() if name != "token"},
         "headers": {
             name.lower(): ", ".join(request.headers.getall(name)).encode(errors="replace").decode()
             for name in request.headers
@@ -135,7 +140,22 @@ async def _body(request: web.Request) -> Any:
     # `curl -d '{"n": 1}'` calls its JSON a form, and no real form begins with a bare bracket.
     if request.content_type.endswith("json") or (is_form and data.lstrip().startswith((b"{", b"["))):
         return await asyncio.to_thread(load_json, data)
-    return _fields(await request.post()) if is_form else await request.text()
+    if is_form and data.count(b"&") >= MAX_FORM_FIELDS:
+        raise web.HTTPRequestEntityTooLarge(MAX_FORM_FIELDS, data.count(b"&"))
+    return _form(data.rstrip(), request.charset) if is_form else await request.text()
+
+
+def _form(data: bytes, charset: str | None) -> dict[str, Any]:
+    """aiohttp would put U+FFFD for what it cannot decode. A form from an older page names no charset."""
+
+    def text(part: str) -> str:
+        raw = part.encode("latin-1")
+        with contextlib.suppress(UnicodeDecodeError):
+            return raw.decode(charset or "utf-8")
+        return raw.decode(charset or "cp1252")
+
+    pairs = parse_qsl(data.decode("latin-1"), keep_blank_values=True, encoding="latin-1")  # byte for byte
+    return _fields(MultiDict((text(name), text(value)) for name, value in pairs))
 
 
 def _fields(pairs: MultiMapping[Any]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 import asyncio
 import socket
 import sqlite3
+from urllib.parse import urlencode
 
 import aiohttp
 import pytest
+from yarl import URL
 
 from flowstudio.graph.issues import FlowValidationError
 from flowstudio.graph.sources import WebhookSource
@@ -215,3 +217,31 @@ async def test_a_form_with_a_broken_part_is_the_senders_fault(hook, client, line
     headers = {**SIGNED, "Content-Type": "multipart/form-data; boundary=b"}
     async with client.post(await hook(), data=body, headers=headers) as response:
         assert response.status == 400
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("declared", [True, False])
+async def test_a_form_reads_the_same_in_either_encoding(service, hook, client, charset, declared):
+    fields = {"Straße": "Zoë + 5 €", "empty": ""}
+    escaped = urlencode(fields, encoding=charset)
+    kind = "application/x-www-form-urlencoded" + f"; charset={charset}" * declared
+    url = URL(f"{await hook()}?{escaped}", encoded=True)
+    for data in (escaped.encode(), "Straße=Zoë+%2B+5+€&empty\n".encode(charset)):
+        async with client.post(url, data=data, headers={**SIGNED, "Content-Type": kind}) as response:
+            received = service.runs.start_of((await response.json())["run_id"]).input
+        assert received["body"] == received["query"] == fields
+
+
+@pytest.mark.parametrize(
+    ("data", "charset", "status", "cause"),
+    [
+        ("a=%EB", "; charset=utf-8", 400, "utf-8"),
+        ("a=%81", "", 400, "0x81"),
+        ("a=1&" * 2000, "", 413, "fields"),
+    ],
+    ids=["wrong charset", "no text", "too many"],
+)
+async def test_a_form_that_cannot_be_read_is_refused(hook, client, data, charset, status, cause):
+    headers = {**SIGNED, "Content-Type": f"application/x-www-form-urlencoded{charset}"}
+    async with client.post(await hook(), data=data, headers=headers) as response:
+        assert response.status == status and cause in await response.text()
