@@ -149,3 +149,28 @@ async def test_a_guard_that_was_killed_is_replaced(run_block):
     first.wait()
     assert await run_block("code.python", {"code": "return 1"}) == 1
     assert processes._guard._process.poll() is None
+
+
+FORKING = """import asyncio, os, pathlib, sys, time, flowstudio, json
+async def main():
+    runner = flowstudio.create_flow_runner(lambda builder: builder.register_blocks(folder=pathlib.Path.cwd()))
+    runner.run(json.loads(sys.argv[1]), {})
+    while not os.path.exists("pids"):
+        await asyncio.sleep(0.01)
+    await asyncio.sleep(0.1)
+    if os.fork() == 0:  # as the workers of a multiprocessing pool are made
+        print(flush=True)
+        sys.stdin.read()
+        os._exit(0)
+    await asyncio.sleep(99)
+asyncio.run(main())"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there do programs fork by default.")
+async def test_a_fork_that_outlives_the_program_does_not_keep_the_guard_waiting(tmp_path):
+    command = [sys.executable, "-c", FORKING, graph_text(one_block("code.python", {"code": FAMILY}))]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        pids = await until(lambda: (tmp_path / "pids").read_text().split())
+        program.kill()
+        await until(lambda: not any(is_alive(int(pid)) for pid in pids), seconds=10)

@@ -66,9 +66,25 @@ class _Guard:
     """Starts the guard with the first process, and tells it which are running. Nothing waits for it."""
 
     def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._begin_afresh()
+        atexit.register(self._dismiss)
+        if sys.platform != "win32":
+            # A fork would hold the pipe open. The guard would act late, when the ids may be others'.
+            os.register_at_fork(after_in_child=self._begin_afresh)
+
+    def _begin_afresh(self) -> None:
         self._lock = threading.Lock()
         self._running: set[int] = set()
-        self._process: subprocess.Popen[bytes] | None = None
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            self._process.poll()  # it is no child of this process, and so counts as ended
+
+    def _dismiss(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
 
     @contextlib.contextmanager
     def answering_for(self, process: "subprocess.Popen[bytes]") -> Iterator[None]:
@@ -87,6 +103,7 @@ class _Guard:
         with self._lock:
             change(pid)
             if self._process is None or self._process.poll() is not None:
+                self._dismiss()
                 self._process = subprocess.Popen(
                     own_command(guard, GUARD_ARGUMENT),
                     bufsize=0,
@@ -97,14 +114,8 @@ class _Guard:
                     start_new_session=True,  # out of reach of a signal to the program's group
                     creationflags=_NO_WINDOW,
                 )
-                atexit.register(_dismiss, self._process)
             assert self._process.stdin
             self._process.stdin.write(f"{' '.join(map(str, self._running))}\n".encode())
-
-
-def _dismiss(process: "subprocess.Popen[bytes]") -> None:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.communicate(timeout=1)
 
 
 _guard = _Guard()
