@@ -15,7 +15,7 @@ from flowstudio.graph.json_text import load_json
 from flowstudio.graph.opening import Opened
 from flowstudio.service.credentials import has_credentials, lift_credentials
 from flowstudio.service.service import Service
-from flowstudio.service.tuning import tune_for_runs
+from flowstudio.service.tuning import Sweeper, tune_for_runs
 
 T = TypeVar("T")
 
@@ -24,6 +24,7 @@ def service_without_a_window() -> Service:
     tune_for_runs()
     service = Service()
     service.db.writer.commits_in_place = True
+    service.db.listen(Sweeper())
     return service
 
 

@@ -2,6 +2,9 @@
 
 import gc
 import sys
+from time import monotonic
+
+COLLECT_SECONDS = 30
 
 
 def tune_for_a_window() -> None:
@@ -19,3 +22,19 @@ def tune_for_runs() -> None:
     # The writer's wait for the interpreter lock starts afresh at each turn of the event loop. At the default
     # of 5 ms, which is longer than a turn, it would commit nothing for as long as any run computes.
     sys.setswitchinterval(0.001)
+
+
+class Sweeper:
+    """Listens to the store, and collects now and then while runs come and go.
+
+    A step's error ties its run's data into a cycle. The collector counts objects, not bytes, and left to
+    itself would let a thousand such runs pile up, however large they are.
+    """
+
+    def __init__(self) -> None:
+        self._swept_at = monotonic()
+
+    def __call__(self, topics: set[str]) -> None:
+        if monotonic() - self._swept_at >= COLLECT_SECONDS and "runs" in topics:
+            gc.collect()
+            self._swept_at = monotonic()

@@ -5,6 +5,7 @@ import pytest
 
 from flowstudio import create_flow_runner
 from flowstudio.engine.program import compile_graph
+from flowstudio.service import tuning
 from tests.service.support import chain, node, until
 
 
@@ -34,3 +35,14 @@ async def test_a_runner_does_not_keep_every_large_graph_that_it_has_run():
         versions.append(weakref.ref(compile_graph(flow)))
     gc.collect()
     assert versions[0]() is None and versions[-1]() is not None
+
+
+async def test_without_a_window_the_data_of_failed_runs_does_not_pile_up(service, no_collector, monkeypatch):
+    monkeypatch.setattr(tuning, "COLLECT_SECONDS", 0)
+    service.db.listen(tuning.Sweeper())
+    flow = chain(node("read", "file.read", path="missing.txt"))
+    result = weakref.ref(await service.start_run(flow, {}).get_result())
+    assert result().status == "failed"
+    for _ in range(2):
+        await service.start_run(flow, {}).get_result()
+    assert result() is None
