@@ -136,6 +136,8 @@ def _show(site: Site, row: RunRow, as_json: bool) -> None:
     entries, lines = site.runs.entries(row.id), site.runs.logs(row.id)
     if as_json:
         journal = [{**asdict(entry), **asdict(outcome)} for entry, outcome in entries]
+        for step in journal:
+            del step["live_error"]  # which only a run in progress has
         logs = [line._asdict() for line in lines]
         print_json({**asdict(row), "input": run_input, "result": result, "journal": journal, "log": logs})
         return

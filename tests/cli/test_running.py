@@ -46,6 +46,10 @@ def test_a_file_runs_beside_itself_prints_its_output_and_is_recorded(saved_as, t
     assert (tmp_path / "out.txt").read_text("utf-8") == "é\n"
     assert [(row["name"], row["status"]) for row in as_json("runs")] == [("sample", "completed")]
     assert "info: done" in flowstudio("runs", "1").stdout
+    assert list(as_json("runs", "1")["journal"][0]) == [
+        *("kind", "place", "node_id", "calls", "request"),
+        *("value", "error", "outlet", "tries", "started_at", "duration"),
+    ]
     flowstudio("runs", "1", "--again")
     assert (tmp_path / "out.txt").read_text("utf-8") == "é\né\n"
 
