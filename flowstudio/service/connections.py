@@ -19,7 +19,7 @@ from flowstudio.blocks.connection_kinds import CONNECTION_VARIABLE, KINDS, SECRE
 from flowstudio.engine.host import BlockError, Connection
 from flowstudio.graph.fields import missing_essentials
 from flowstudio.graph.json_text import UnreadableError, load_json
-from flowstudio.service.masking import MIN_LENGTH, Masker
+from flowstudio.service.masking import Masker
 from flowstudio.store.connections import ConnectionRow, ConnectionStore
 from flowstudio.store.database import Database
 from flowstudio.store.errors import NotFoundError, StoreError
@@ -190,13 +190,7 @@ class Connections:
             raise InvalidConnection("A connection needs a name.")
         connection_id = _checked_id(connection_id) if connection_id else str(uuid.uuid4())
         row = ConnectionRow(id=connection_id, name=name, kind=kind, settings=checked_settings(kind, settings))
-        secret = secret and _checked_secret(kind, secret)
-        # A password is its server's choice, and travels only in a sign-in or in a longer, masked pair.
-        if secret and len(secret) < MIN_LENGTH and KINDS[kind].secret_title != "Password":
-            raise InvalidConnection(
-                f"A key or token needs {MIN_LENGTH} characters or more. A shorter one cannot be masked."
-            )
-        return self.keep(row, secret)
+        return self.keep(row, None if secret is None else _checked_secret(kind, secret))
 
     def keep(self, row: ConnectionRow, secret: str | None) -> Listed:
         """`save` without its checks, for a secret that must be put away although settings are missing."""

@@ -6,7 +6,7 @@ import itertools
 import re
 import secrets
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote, unquote_plus
@@ -28,9 +28,8 @@ _SECRET_PARAMETER = re.compile(
     re.I,
 )
 # These also name ordinary values, as in key=name, so only a long value counts.
-_MAYBE_SECRET_PARAMETER = re.compile(
-    r"key|token|auth|appid|sig|jwt|[\w-]*(api[-_]?(key|token)|access[-_]?token|secret|password)", re.I
-)
+_MAYBE_SECRET_PARAMETER = re.compile(r"key|token|auth|appid|sig", re.I)
+_HINTING_PARAMETER = re.compile(r"jwt|[\w-]*(api[-_]?(key|token)|access[-_]?token|secret|password)", re.I)
 _KEY_LENGTH = 12
 _USER_INFO = re.compile(r"(?<=://)([^/?#]*)@")
 # What follows a colon in the server's place is a port, or else a password whose @ is still to be typed.
@@ -119,25 +118,31 @@ def text_without_credentials(text: str) -> str:
         r"""https?://[^\s"'\\]*""", lambda url: _UNFINISHED_PASSWORD.sub(r"\1", _clean_url(url[0], [])), text
     )
     # Elsewhere than in a query, a name such as "key" is an ordinary setting.
-    text = re.sub(f'"query"{_OBJECT}', lambda query: blank(query[0], _from_parameter), text)
+    text = re.sub(f'"query"{_OBJECT}', lambda query: blank(query[0], _from_any_parameter), text)
     text = re.sub(f'"headers"{_OBJECT}', lambda headers: blank(headers[0], _from_any_header), text)
     return blank(text, _from_header)
 
 
 def lift_credentials(graph: FlowGraph, connections: Connections) -> FlowGraph:
     """Waits for the keychain. A connection that holds the same credential already is used again."""
-    graph, credentials = find_credentials(graph)
-    twins = {each.row.id: twin for each in credentials if (twin := _twin_of(each, connections))}
-    keep_credentials(tuple(each for each in credentials if each.row.id not in twins), connections)
+    return with_kept(graph, keep_credentials(find_credentials(graph).credentials, connections))
+
+
+def with_kept(graph: FlowGraph, twins: Mapping[str, str]) -> FlowGraph:
+    """Without its credentials, given what `keep_credentials` returned for them."""
+    graph = without_credentials(graph)
     return remap_connections(graph, twins) if twins else graph
 
 
-def keep_credentials(credentials: tuple[Credential, ...], connections: Connections) -> None:
+def keep_credentials(credentials: tuple[Credential, ...], connections: Connections) -> dict[str, str]:
+    """Waits for the keychain. Returns, by a credential's id, the connection that held it already."""
+    twins = {each.row.id: twin for each in credentials if (twin := _twin_of(each, connections))}
     for each in credentials:
-        if each.row.id not in connections.ids():
+        if each.row.id not in twins and each.row.id not in connections.ids():
             numbered = (replace(each.row, name=f"{each.row.name}_{number}") for number in itertools.count(2))
             rows = itertools.chain([each.row], numbered)
             connections.keep(next(row for row in rows if not connections.namesake(row)), each.secret)
+    return twins
 
 
 def _twin_of(credential: Credential, connections: Connections) -> str | None:
@@ -170,11 +175,13 @@ def _found_in_node(node: FlowNode) -> tuple[FlowNode, tuple[Credential, ...]] | 
     typed: list[_Typed] = []
     clean = dict(config)
     url = config.get("url")
-    if isinstance(url, str):
-        clean["url"] = url = _clean_url(url, typed)
     # A connection for a computed server refuses until it is filled in, and a guess must not stop a flow.
-    from_header = _from_any_header if _origin(url) else _from_header
-    for key, read in (("query", _from_parameter), ("headers", from_header)):
+    may_guess = isinstance(url, str) and _origin(_clean_url(url, []))
+    from_parameter = _from_any_parameter if may_guess else _from_parameter
+    from_header = _from_any_header if may_guess else _from_header
+    if isinstance(url, str):
+        clean["url"] = url = _clean_url(url, typed, from_parameter)
+    for key, read in (("query", from_parameter), ("headers", from_header)):
         if isinstance(pairs := config.get(key), dict):
             taken = {name: each for name, value in pairs.items() if (each := read(name, value))}
             clean[key] = {name: value for name, value in pairs.items() if name not in taken}
@@ -220,7 +227,15 @@ def _from_parameter(name: str, value: Any) -> _Typed | None:
     )
 
 
-def _clean_url(url: str, typed: list[_Typed]) -> str:
+def _from_any_parameter(name: str, value: Any) -> _Typed | None:
+    text = _literal(value)
+    guessed = _HINTING_PARAMETER.fullmatch(name) and len(text) >= _KEY_LENGTH
+    return ("query", {"parameter": name}, text) if guessed else _from_parameter(name, value)
+
+
+def _clean_url(
+    url: str, typed: list[_Typed], from_parameter: Callable[[str, Any], _Typed | None] = _from_any_parameter
+) -> str:
     if (user := _USER_INFO.search(url)) and "/" not in url[: user.start() - 2] and _literal(user[1]):
         name, _, password = map(unquote, user[1].partition(":"))
         if password:
@@ -234,7 +249,7 @@ def _clean_url(url: str, typed: list[_Typed]) -> str:
         url = url.replace(key, PATH_PLACEHOLDER, 1)
 
     def take(pair: re.Match[str]) -> str:
-        found = _from_parameter(unquote_plus(pair[1]), unquote_plus(pair[2]))
+        found = from_parameter(unquote_plus(pair[1]), unquote_plus(pair[2]))
         typed.extend([found] if found else [])
         return "" if found else pair[0]
 

@@ -23,7 +23,6 @@ from flowstudio.service.credentials import (
     without_credentials,
 )
 from flowstudio.service.masking import Masker
-from flowstudio.store.connections import ConnectionRow
 from flowstudio.store.errors import StoreError
 from tests.servers import SECRET, mail_server, serving
 from tests.service.support import chain, node
@@ -84,7 +83,6 @@ async def test_the_environment_supplies_secrets_and_whole_connections(service, m
 @pytest.mark.parametrize(
     ("name", "settings", "secret", "message"),
     [
-        ("b", SHOP, "Bearer abc", "4 characters or more"),
         ("shop", SHOP, KEY, "already a connection"),
         ("b", {}, "x", "Fill in Server"),
         ("b", {"origin": "ftp://a.test"}, "x", "begins with https"),
@@ -199,6 +197,8 @@ def test_a_guess_takes_no_ordinary_header_and_stops_no_flow_with_a_computed_serv
     }
     assert not has_credentials(request(headers=ordinary))
     assert not has_credentials(request(url="{{ input }}/x", headers={"X-Shop-Key": KEY}))
+    assert not has_credentials(request(url=f"{{{{ input }}}}/x?jwt={KEY}", query={"consumer_secret": KEY}))
+    assert not has_credentials(request(headers={"X-Second-Pass": "true", "X-Pass": "2"}))
 
 
 def test_a_draft_of_broken_json_loses_a_guessed_header_but_no_setting_of_a_like_name():
@@ -206,11 +206,9 @@ def test_a_draft_of_broken_json_loses_a_guessed_header_but_no_setting_of_a_like_
     assert text_without_credentials(text) == text.removesuffix(KEY)
 
 
-async def test_a_short_key_that_is_stored_already_and_a_short_password_still_work(service):
+async def test_a_placeholder_key_and_a_short_password_work(service):
     connections = service.connections
-    old = connections.keep(ConnectionRow(id=str(uuid.uuid4()), name="Old", kind="bearer", settings={}), "abc")
-    connections.save("Renamed", "bearer", SHOP, None, old.id)
-    assert (await connections.get(old.id)).secret == "abc"
+    assert (await connections.get(connections.save("Local model", "bearer", SHOP, "x").id)).secret == "x"
     await connections.get(connections.save("Router", "basic", {**SHOP, "username": "admin"}, "pw").id)
     assert connections.mask(base64.b64encode(b"admin:pw").decode()) == "[secret]"
 

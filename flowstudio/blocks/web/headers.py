@@ -17,6 +17,8 @@ _ORDINARY_NAME = re.compile(
     r"idempoten|dedup|request|correlation|trace|cache|partition|routing|object|project|websocket|public"
     r"|page|next|continuation|cursor|sync|[cx]srf|author\b|key-?id"
 )
+# As a secret, such a value would be masked wherever it appears in the flow's data.
+_SWITCH = re.compile(r"true|false|yes|no|on|off|[0-9]{1,3}", re.I)
 _GENERATED = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=.:~-]{16,}", re.ASCII)
 # A scheme with its credential, a JSON Web Token, or a key that says what it is.
 _CREDENTIAL = re.compile(
@@ -36,7 +38,7 @@ def looks_like_credential(name: str, value: str) -> bool:
     name = name.strip().lower().replace("_", "-")
     if _ORDINARY_NAME.search(name):
         return False
-    is_phrase = name.endswith(("passphrase", "passwd", "-pass", "pwd"))
+    is_phrase = name.endswith(("passphrase", "passwd", "-pass", "pwd")) and not _SWITCH.fullmatch(value)
     return bool(
         is_phrase
         or _CREDENTIAL.fullmatch(value)
