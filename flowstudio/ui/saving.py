@@ -87,6 +87,10 @@ class Saver:
         def go_on() -> None:
             self.close(unsaved[1:], then)
 
+        def save() -> None:
+            # It asks again if the save had to leave out a credential that the keychain has not taken.
+            self.save(tab, lambda: self.close(unsaved, then))
+
         if self.is_saving(tab):
             self._waiting[tab].append(lambda: self.close(unsaved, then))
             return
@@ -100,7 +104,7 @@ class Saver:
             self._window,
             f"Save the changes to “{tab.name}”?",
             text or "They will be lost if you discard them.",
-            {"Save": lambda: self.save(tab, go_on), "Cancel": None, "Discard": go_on},
+            {"Save": save, "Cancel": None, "Discard": go_on},
         )
 
     def _write(self, tab: Workspace, graph: FlowGraph, name: str, then: Callback | None) -> None:

@@ -224,3 +224,17 @@ def test_what_is_typed_while_a_prompt_is_open_is_not_lost(qtbot, window, prompt,
     qtbot.waitUntil(lambda: not notices(window))
     trigger(window, "save")
     qtbot.waitUntil(lambda: secret_of(window) == "a-later-key")
+
+
+def test_saving_closes_no_tab_that_still_holds_the_only_copy_of_a_credential(
+    qtbot, window, prompt, flow, typing
+):
+    closed = []
+    window.saver.close([flow], lambda: closed.append(True))
+    press(asked(qtbot, window), "Save")
+    qtbot.waitUntil(lambda: flow.revision == 2)
+    assert not closed
+    prompt.set()
+    qtbot.waitUntil(lambda: not flow.unsaved)
+    press(asked(qtbot, window), "Save")
+    assert closed and secret_of(window) == MARKER
