@@ -103,6 +103,7 @@ class Connections:
     def __init__(self, db: Database) -> None:
         self._store = ConnectionStore(db)
         self._masker = Masker()
+        self.mask = self._masker.mask
         self._secrets: dict[tuple[str, int], str] = {}
         self._readings: dict[tuple[str, int], Future[Connection]] = {}
         self._defined: dict[str, Connection] = {}
@@ -112,9 +113,6 @@ class Connections:
             if row.secret_in == "file":  # a keychain is opened only when a run needs it, since it may ask
                 with contextlib.suppress(BlockError):
                     self._complete(row)
-
-    def mask(self, value: Any) -> Any:
-        return self._masker.mask(value)
 
     def hide(self, secret: str) -> None:
         self._masker.hide_while_in_use(secret)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -29,15 +29,15 @@ class Job:
     error: BaseException | None = None
 
 
-_UNANSWERED: WeakKeyDictionary[asyncio.AbstractEventLoop, deque[Job]] = WeakKeyDictionary()
+_UNANSWERED: WeakKeyDictionary[asyncio.AbstractEventLoop, list[Job]] = WeakKeyDictionary()
 
 
 def answer(batch: list[Job]) -> None:
     """From any thread. Those who wait on one event loop hear in the order of their jobs."""
-    by_loop: dict[asyncio.AbstractEventLoop, list[Job]] = {}
+    by_loop: defaultdict[asyncio.AbstractEventLoop, list[Job]] = defaultdict(list)
     for job in batch:
         if isinstance(job.future, asyncio.Future):
-            by_loop.setdefault(job.future.get_loop(), []).append(job)
+            by_loop[job.future.get_loop()].append(job)
         elif job.future is not None and job.future.set_running_or_notify_cancel():
             _settle([job])
     for loop, jobs in by_loop.items():
@@ -49,12 +49,13 @@ def _line_up(loop: asyncio.AbstractEventLoop, jobs: list[Job]) -> None:
     if line := _UNANSWERED.get(loop):
         line.extend(jobs)
     else:
-        line = _UNANSWERED[loop] = deque(jobs)
+        line = _UNANSWERED[loop] = jobs
         _answer_the_first(loop, line)
 
 
-def _answer_the_first(loop: asyncio.AbstractEventLoop, line: deque[Job]) -> None:
-    _settle([line.popleft() for _ in range(min(ANSWERS_PER_TURN, len(line)))])
+def _answer_the_first(loop: asyncio.AbstractEventLoop, line: list[Job]) -> None:
+    _settle(line[:ANSWERS_PER_TURN])
+    del line[:ANSWERS_PER_TURN]
     if line:
         loop.call_soon(_answer_the_first, loop, line)
 

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from flowstudio.graph.models import FlowGraph
 from flowstudio.graph.reading import dump_graph, read_graph
@@ -12,8 +12,7 @@ from flowstudio.graph.values import remembered
 from flowstudio.store.database import to_json
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+class Program(NamedTuple):
     hash: str
     body: str
     graph: FlowGraph

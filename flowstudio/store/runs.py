@@ -30,7 +30,7 @@ def new_run_id() -> str:
     return f"{now_ms():011x}{_CHANCE.getrandbits(48):012x}"
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)  # never changed, but a frozen one takes four times as long to make
 class RunStart:
     """Everything that a run begins with, and keeps however its flow is edited later."""
 

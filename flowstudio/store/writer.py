@@ -78,7 +78,7 @@ class Writer:
         while True:
             taken = [self._jobs.get()]
             taken += [self._jobs.get() for _ in range(self._jobs.qsize())]
-            if batch := [job for job in taken if job]:
+            if batch := list(filter(None, taken)):
                 with self._in_use:
                     self._store(batch)
                 if topics := {topic for job in batch if job.topics and not job.error for topic in job.topics}:
