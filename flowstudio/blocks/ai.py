@@ -117,7 +117,7 @@ def _checked(text: str, schema: Any) -> Any:
     summary=lambda config: shorten(": ".join(filter(None, (config.model, config.prompt)))),
     check=_schema_problems,
     access=("network",),
-    keywords=("llm", "openai", "ollama", "chat", "gpt", "prompt", "classify", "summarize"),
+    keywords=("llm", "openai", "ollama", "chat", "gpt", "chatgpt", "prompt", "classify", "summarize"),
 )
 async def chat(config: ChatConfig, context: BlockContext) -> dict[str, Any]:
     """Asks a language model. The result has `text`, `usage` and, for a JSON answer, `json`."""

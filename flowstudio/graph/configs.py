@@ -38,11 +38,15 @@ class Retry(Value):
 
 class ActionConfig(NodeConfig):
     output_key: OutputKey = ""
-    timeout: Annotated[Duration, Mark.ADVANCED] = None
+    timeout: Annotated[Duration, Mark.ADVANCED] = Field(
+        None, description="For each try. Empty means the usual limit."
+    )
     retry: Annotated[Retry, BeforeValidator(lambda raw: raw or {}), Mark.ADVANCED] = Field(
         default_factory=Retry
     )
-    on_error: Annotated[Literal["fail", "skip"], Mark.ADVANCED] = "fail"
+    on_error: Annotated[Literal["fail", "skip"], Mark.ADVANCED] = Field(
+        "fail", description="Fail takes the error outlet, if wired. Skip goes on, with null as the result."
+    )
     disabled: Annotated[bool, Mark.ADVANCED] = False
 
 

@@ -50,7 +50,7 @@ CONTROL_BLOCKS = (
         pure=True,
         summary=lambda config: ", ".join(f"{m.to} = {m.from_}" for m in config.mappings if m.to),
         starter={"mappings": [{}]},
-        keywords=("assign", "let"),
+        keywords=("assign", "let", "calculate", "formula", "regex", "replace"),
     ),
     Block(
         type="if",
@@ -114,7 +114,7 @@ CONTROL_BLOCKS = (
         config=configs.FinishConfig,
         pure=True,
         summary=lambda config: config.output,
-        keywords=("end", "return", "exit"),
+        keywords=("end", "return", "exit", "stop"),
     ),
     Block(
         type="break",

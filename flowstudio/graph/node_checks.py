@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -19,7 +19,7 @@ from flowstudio.graph.fields import ITEM_ROOTS, Kind, field_specs, missing_essen
 from flowstudio.graph.issues import Fix, FlowPath, Issue
 from flowstudio.graph.json_text import MAX_DEPTH
 from flowstudio.graph.outlets import title_of
-from flowstudio.graph.slips import Slip, slip_in_expression, slip_in_text
+from flowstudio.graph.slips import Slip, slip_in_expression, slip_in_text, slip_of_root
 from flowstudio.graph.sources import source_errors
 from flowstudio.graph.structure import FLOW_ROOTS
 from flowstudio.graph.values import remembered
@@ -141,10 +141,12 @@ class NodeFacts:
         self.title = title_of(node)
         self.subject = f"“{self.title}”"
         self.is_disabled = isinstance(node, m.StepNode | m.ActionNode) and node.config.disabled
+        self.skips_errors = isinstance(node, m.StepNode | m.ActionNode) and node.config.on_error == "skip"
         self.output_key = _output_key(node)
         self.writes = [Write(("steps", self.output_key), ("output_key",))] if self.output_key else []
         self.names = list(_connections(node.config, ()))
         self.problems: list[Problem] = []
+        self.other_roots: set[str] = set()  # read, but not among those that every node has
         self.last: tuple[object, list[Issue]] = (None, [])  # its issues, and the surroundings they were for
         self._type = node.type
         self._texts: list[FieldText] = []
@@ -152,12 +154,13 @@ class NodeFacts:
         self._read_texts(node)
         self._check_config(node)
 
-    def source_problems(self, roots: frozenset[str]) -> Iterator[Problem]:
+    def source_problems(self, roots: frozenset[str], homes: Mapping[str, str]) -> Iterator[Problem]:
         for text in self._texts:
             here = roots_of_field(self._type, text.path, text.kind, roots)
-            if problem := source_problem(
-                self.subject, text.source, here, text.path, template=text.is_template
-            ):
+            problem = source_problem(self.subject, text.source, here, text.path, template=text.is_template)
+            if problem and (slip := slip_of_root(text.source, text.is_template, here, homes)):
+                problem = _slip_problem("error", problem.code, f"{self.subject}:", text.path, slip)
+            if problem:
                 yield problem._replace(level="warning") if text.path in self._skipped else problem
 
     def _read_texts(self, node: m.FlowNode) -> None:
@@ -173,6 +176,8 @@ class NodeFacts:
                 message = f"{self.subject} takes “{text.source.strip()}” as plain text."
                 self.problems.append(_slip_problem("warning", "path-as-text", message, text.path, slip))
             for path, _, _ in references(text.source, text.is_template):
+                if path[0] not in FLOW_ROOTS:
+                    self.other_roots.add(str(path[0]))
                 if len(path) > 1 and path[0] == "steps":
                     keys_read.setdefault(("results", str(path[1])), text.path)
                 elif len(path) > 1 and path[0] == "vars":

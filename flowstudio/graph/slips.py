@@ -1,10 +1,11 @@
-"""Mix-ups between the two kinds of field: text, which takes {{ }}, and an expression, which takes quotes."""
+"""Slips whose meaning is plain: a path without {{ }} or without its root, and text without quotes."""
 
 import json
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from flowstudio.expressions import check_expression, check_template
+from flowstudio.expressions import check_expression, check_template, references
 from flowstudio.graph.config_shapes import nearest
 
 _PATH = re.compile(
@@ -48,6 +49,18 @@ def slip_in_expression(source: str, roots: frozenset[str]) -> Slip | None:
             quoted = json.dumps(source, ensure_ascii=False)
             return Slip("If this is text, put it in quotes.", "Make it text", quoted)
     return None
+
+
+def slip_of_root(source: str, template: bool, roots: frozenset[str], homes: Mapping[str, str]) -> Slip | None:
+    """A variable or a result that is read by its bare name. `homes` gives the root of each such name."""
+    meant, path = source, ""
+    for found in sorted(references(source, template), key=lambda found: -found.start):
+        if (name := str(found.path[0])) not in roots and name in homes:
+            path = f"{homes[name]}.{name}"
+            meant = f"{meant[: found.start]}{homes[name]}.{meant[found.start :]}"
+    if not path or (check_template if template else check_expression)(meant, roots):
+        return None
+    return Slip(f"Write {path}, with its root.", f"Use {path}", meant)
 
 
 def _as_expression(template: str) -> str:

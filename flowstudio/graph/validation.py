@@ -82,6 +82,8 @@ class _FlowChecks:
         has_parallel = False
         for node_id, shape in self.structure.shapes.items():
             found += self.own_issues(node_id, self.facts[node_id])
+            if self.facts[node_id].skips_errors and "error" in self.structure.targets[node_id]:
+                found.append(self.unused_error_outlet(node_id))
             if shape.type in ("trigger", "break", "continue", "subflow"):
                 found += self.placed_issues(node_id)
             elif shape.type == "webhook.respond":
@@ -137,10 +139,11 @@ class _FlowChecks:
                 missing.append((name, self.choices(name.registry)))
         roots = self.structure.roots_at(node_id)
         runs = self.runs and node_id in self.structure.reachable
-        surroundings = (self.prefix, node_id, roots, runs, self.publishing, missing)
+        homes = self.homes_of(facts.other_roots - roots) if facts.other_roots else {}
+        surroundings = (self.prefix, node_id, roots, runs, self.publishing, missing, homes)
         before, issues = facts.last
         if before != surroundings:
-            problems = [*facts.problems, *facts.source_problems(roots)]
+            problems = [*facts.problems, *facts.source_problems(roots, homes)]
             problems += [
                 missing_name(facts.subject, name, choices)
                 for name, choices in missing
@@ -149,6 +152,11 @@ class _FlowChecks:
             issues = [self.issue(node_id, problem) for problem in problems]
             facts.last = surroundings, issues
         return issues
+
+    def homes_of(self, names: set[str]) -> dict[str, str]:
+        """The root under which this flow keeps each of these names, for those that it has."""
+        kept = (("steps", self.registries["results"]), ("vars", self.registries["vars"]))
+        return {name: root for root, known in kept for name in names & known}
 
     def placed_issues(self, node_id: str) -> list[Issue]:
         """The checks that look beyond the node, and so cannot be kept with it."""
@@ -169,6 +177,13 @@ class _FlowChecks:
                 found = guard_issues(node.config.guards, self.known)
                 return [self.issue(node_id, Problem(i.level, i.code, i.message, i.path)) for i in found]
         return []
+
+    def unused_error_outlet(self, node_id: str) -> Issue:
+        message = f"{self.facts[node_id].subject} skips its errors, so its error outlet is never taken."
+        fix = Fix("Use the outlet", fixes.set_field(self.prefix + node_id, ("on_error",), "fail"))
+        return self.issue(
+            node_id, Problem("warning", "unused-error-outlet", message, ("on_error",), lambda _: [fix])
+        )
 
     def unheard_response(self, node_id: str) -> list[Issue]:
         """A test run shows the response, though the real caller would have had its answer already."""

@@ -55,6 +55,7 @@ def error_underline() -> QTextCharFormat:
 
 class TextArea(QPlainTextEdit):
     left = Signal()  # the user is done with it
+    rewrapped = Signal()  # at a new width, of which the document's own signal says nothing
     shown = Signal()
 
     def __init__(self, parent: QWidget | None) -> None:
@@ -124,6 +125,11 @@ class TextArea(QPlainTextEdit):
             cursor = self.textCursor()
             cursor.setPosition(cursor.selectionEnd())
             self.setTextCursor(cursor)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self.rewrapped.emit()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

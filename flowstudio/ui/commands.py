@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
@@ -142,9 +142,42 @@ class Commands:
             add("File", "exportConfig", "Export engine config…", lambda: window.export("config")),
         ]
         closing = menu.addSeparator()
-        add("File", "closeTab", "Close tab", self._on_tab(window.close_tab), shortcut=("Ctrl+W", Key.Close))
+        self._for_tabs = [
+            add(
+                "File",
+                "closeTab",
+                "Close tab",
+                self._on_tab(window.close_tab),
+                shortcut=("Ctrl+W", Key.Close),
+            ),
+            add("File", "closeOthers", "Close the other tabs", self._on_tab(self._close_others)),
+        ]
+        window.tabs.bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        window.tabs.bar.customContextMenuRequested.connect(self._show_tab_menu)
         add("File", "quit", "Quit", window.quit, shortcut="Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
         closing.setObjectName(CLOSING)
+
+    def _close_others(self, kept: Tab) -> None:
+        window = self._window
+        others = [tab for tab in window.tabs if tab is not kept]
+
+        def remove() -> None:
+            if kept.is_open:
+                window.tabs.show(kept)  # first, so that no other tab is built only to be closed
+            for tab in others:
+                if tab.is_open:
+                    window.tabs.remove(tab)
+
+        window.saver.close(others, remove)
+
+    def _show_tab_menu(self, point: QPoint) -> None:
+        bar = self._window.tabs.bar
+        if (index := bar.tabAt(point)) >= 0:
+            bar.setCurrentIndex(index)
+            menu = QMenu(bar)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addActions([self._rename, *self._for_tabs])
+            menu.popup(bar.mapToGlobal(point))
 
     def _on_tab(self, run: Callable[[Tab], object]) -> Callback:
         return lambda: (tab := self._window.tabs.current) is not None and run(tab)

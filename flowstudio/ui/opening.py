@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog
 from flowstudio.graph.edits import new_graph
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.names import unused
 from flowstudio.graph.opening import Opened, flow_name, open_flow_file
 from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import Draft, FlowRow
@@ -30,7 +31,9 @@ class Opener:
         self._blank: Workspace | None = None
 
     def new_flow(self) -> Workspace:
-        workspace = self._window.add_workspace(new_graph(), UNTITLED)
+        workspace = self._window.add_workspace(
+            new_graph(), unused(UNTITLED, {tab.name for tab in self._window.tabs}, " ")
+        )
         self._show(workspace)
         return workspace
 
@@ -158,7 +161,7 @@ class Opener:
     def _show(self, tab: Tab) -> None:
         self._window.tabs.show(tab)
         blank, self._blank = self._blank, None
-        if blank and blank.is_open and blank.flow_id is None and blank.name == UNTITLED:
+        if blank and blank.is_open and blank.flow_id is None and blank.name.startswith(UNTITLED):
             used = blank.document.undo_label or blank.document.redo_label
             if not used and not self._window.saver.is_saving(blank):
                 self._window.tabs.remove(blank)

@@ -130,7 +130,7 @@ class Saver:
                     self._window.toast(
                         f"Saved to your library as “{flow.name}”. {tab.file.name} is unchanged."
                     )
-                elif flow_id is None and title == UNTITLED:
+                elif flow_id is None and title.startswith(UNTITLED):
                     rename = ("Name it…", lambda: self.rename(flow.name, flow.id))
                     self._window.toast(f"Saved as “{flow.name}”.", rename)
             self._window.notices.withdraw("save")

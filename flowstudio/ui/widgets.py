@@ -260,6 +260,9 @@ def ask(
             (body or button).setFocus()
     if (cancel := buttons.get("Cancel")) is not None:
         dialog.rejected.connect(cancel)
+    # Qt measures wrapped text at a width of its own choosing, which leaves gaps at the real one.
+    width = max(dialog.minimumWidth(), dialog.sizeHint().width())
+    dialog.resize(width, dialog.heightForWidth(width))
     dialog.open()
     return dialog
 

@@ -102,7 +102,7 @@ def test_a_failed_batch_continues_from_invoice_7_and_becomes_a_test(author, flow
     assert sent(server) == NUMBERS[:6]
     said = author.read("Error")
     assert "“Read the due date” failed on item 2 of “Customers”, item 3 of “Invoices”" in said
-    for part in ("Field text", "{{ loop.invoice.due }}", "loop.invoice.due = null", "INV-07", "due_date"):
+    for part in ("Field Text", "{{ loop.invoice.due }}", "loop.invoice.due = null", "INV-07", "due_date"):
         assert part in said
     assert [row.strip.failed for row in author.panel.loops.rows[:2]] == [[1], [2]]
 

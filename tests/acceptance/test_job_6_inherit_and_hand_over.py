@@ -16,6 +16,7 @@ from tests.ui.driving import (
     badge_shows,
     choose_file,
     click_row,
+    compared_values,
     press,
     save,
     titles,
@@ -98,8 +99,9 @@ def test_a_legacy_flow_is_repaired_compared_and_handed_over(qtbot, open_window, 
     trigger(window, "compareRevisions")
     changes = window.findChild(QWidget, "changes")
     assert sorted(titles(changes.list)) == ["Tell the team", "Write the line"]
-    assert "output_key line total_line" in words_in(changes)
-    assert "type chat.post log" in words_in(changes)
+    assert "Write the line · Store result as" in words_in(changes)
+    assert "Tell the team · type" in words_in(changes)
+    assert compared_values(window)[:4] == ["line", "total_line", "chat.post", "log"]
     trigger(window, "closeTab")
 
     handed_over = tmp_path / "handed over.json"

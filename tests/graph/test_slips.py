@@ -113,3 +113,20 @@ def test_a_city_as_the_time_zone_gets_its_zones_name(typed, meant):
     source = {"type": "schedule", "at": "9", "timezone": typed}
     (issue,) = validate_graph(draw("t", t=("trigger", {"sources": [source]})))
     assert issue.message.endswith(f"Did you mean {meant}?")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("total", "vars.total"), ("total < boom.n + total", "vars.total < steps.boom.n + vars.total")],
+)
+def test_a_variable_or_result_read_by_its_bare_name_gets_its_root(typed, meant):
+    issue, config = after_fix(draw("t>a>b>n", a=setting("1", "total"), b=BOOM, n=setting(typed)))
+    assert "Write vars.total" in issue.message
+    assert config.mappings[0].from_ == meant
+
+
+def test_skipping_errors_warns_where_the_error_outlet_is_wired():
+    skipping = "log", {"on_error": "skip"}
+    assert validate_graph(draw("t>n>a", n=skipping)) == []
+    issue, config = after_fix(draw("t>n n.error>a", n=skipping))
+    assert (issue.code, config.on_error) == ("unused-error-outlet", "fail")

@@ -22,7 +22,7 @@ from tests.ui.driving import (
 
 def test_the_file_menu_ends_with_closing_and_quitting(window):
     names = [action.objectName() for action in window.menus["File"].actions()]
-    assert names[-2:] == ["closeTab", "quit"]
+    assert names[-3:] == ["closeTab", "closeOthers", "quit"]
     assert "openBlocksFolder" in names
 
 
@@ -100,3 +100,19 @@ def test_a_path_typed_into_the_open_dialog_opens_that_file(qtbot, bare_window, t
     qtbot.keyClicks(field, str(path))
     bare_window.findChild(QFileDialog).accept()
     assert bare_window.current.file == path
+
+
+def test_closing_the_other_tabs_asks_about_unsaved_work_first(bare_window):
+    window = bare_window
+    set_message(open_saved(window, chain("Hi"), "Edited"), "Changed")
+    new = [window.opener.new_flow(), window.opener.new_flow()]
+    assert [tab.name for tab in new] == ["Untitled flow", "Untitled flow 2"]
+    trigger(window, "closeOthers")
+    dialog = question(window)
+    assert dialog.height() == dialog.heightForWidth(dialog.width())
+    press(dialog, "Cancel")
+    assert len(window.tabs) == 3
+    window.tabs.show(new[1])
+    trigger(window, "closeOthers")
+    press(question(window), "Discard")
+    assert list(window.tabs) == [new[1]]

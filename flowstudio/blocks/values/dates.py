@@ -188,7 +188,7 @@ def _shifted(moment: datetime, amount: float, unit: str) -> datetime:
     icon="calendar-plus",
     summary=lambda config: shorten(f"by {config.by} {config.unit}") if config.by else "",
     check=_check,
-    keywords=("time", "add", "subtract", "tomorrow", "yesterday", "due"),
+    keywords=("time", "add", "subtract", "tomorrow", "yesterday", "due", "ago"),
 )
 def shift(config: ShiftConfig, context: BlockContext) -> dict[str, Any]:
     """Moves a date. Days keep the time on the clock; 31 January plus a month is the end of February."""

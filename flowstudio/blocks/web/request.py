@@ -33,7 +33,21 @@ def short_url(url: str) -> str:
     icon="globe",
     summary=lambda config: shorten(f"{config.method} {short_url(config.url)}") if config.url else "",
     access=("network",),
-    keywords=("api", "rest", "get", "post", "fetch", "download", "upload", "curl", "url", "pages"),
+    keywords=(
+        "api",
+        "rest",
+        "get",
+        "post",
+        "fetch",
+        "download",
+        "upload",
+        "curl",
+        "url",
+        "pages",
+        "slack",
+        "discord",
+        "telegram",
+    ),
 )
 async def request(config: RequestConfig, context: BlockContext) -> dict[str, Any]:
     """Calls a web address. The result has `status`, `headers` and `body`, with JSON parsed."""

@@ -89,6 +89,10 @@ class DataTree(QTreeWidget):
         row = self.currentItem()
         return row.place.path if isinstance(row, _Row) else None
 
+    def current_value(self) -> Any:
+        """That of the current row, or else the whole."""
+        return value_at(self._value, self.current_path() or ())
+
     def reveal(self, path: Path) -> QTreeWidgetItem | None:
         """Opens the rows above the path and makes its row the current one."""
         parent = self.invisibleRootItem()

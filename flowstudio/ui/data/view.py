@@ -7,7 +7,15 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QShowEvent, QTextCursor
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QLineEdit,
+    QMenu,
+    QPlainTextEdit,
+    QStackedLayout,
+    QVBoxLayout,
+    QWidget,
+)
 
 from flowstudio.expressions import format_path
 from flowstudio.ui.code_editor import CodeEditor
@@ -32,13 +40,16 @@ MAX_RAW = 40_000
 MAX_TREE_MATCHES = 500
 # Marking every cell of a list that was wholly replaced would stall a step through a run.
 MAX_CHANGED = 1_000
+_FITS_A_ROW = 30
 SEARCH_SLICE_SECONDS = 0.006
 _TABLE_SHEET = "DataTable::item { padding: 0 5px; } QHeaderView::section:vertical { border: 0; }"
 
 
 class DataView(QWidget):
-    def __init__(self, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, *, unfolds_text: bool = False) -> None:
+        """With `unfolds_text`, a selected text that its row cannot hold is shown in full below the tree."""
         super().__init__(parent)
+        self._unfolds_text = unfolds_text
         self.value: Any = None
         self.path: Path = ()
         self._changed: list[Path] = []
@@ -62,6 +73,10 @@ class DataView(QWidget):
         self.raw = CodeEditor(self, "json")
         self.raw.setReadOnly(True)
         self.raw.setObjectName("dataRaw")
+        self.text = QPlainTextEdit(self, readOnly=True, tabChangesFocus=True)
+        self.text.setAccessibleName("The selected text in full")
+        self.text.hide()
+        self.tree.currentItemChanged.connect(self._unfold_text)
         self.status = plain_label("", "muted")
         self.status.setWordWrap(True)
 
@@ -76,6 +91,7 @@ class DataView(QWidget):
         column.addLayout(bar)
         self._pages = QStackedLayout()
         column.addLayout(self._pages, 1)
+        column.addWidget(self.text, 2)
         column.addWidget(self.status)
         self.status.hide()
         for page in (self.tree, self.table, self.raw):
@@ -138,6 +154,7 @@ class DataView(QWidget):
         self._stale = not self.isVisible()
         if self._stale:
             return
+        self.text.hide()
         wanted = self.search.text().casefold()
         searched, status = self.value, ""
         if self.modes.current == RAW:
@@ -159,10 +176,19 @@ class DataView(QWidget):
             self.tree.start_matches(self.value, self.path)
         else:
             self.tree.show_value(self.value, self.path, self._changed)
+            self._unfold_text()
         self._say(status)
         if wanted:
             self._matches, self._found = walk_matches(searched, wanted), 0
             self._searching.start()
+
+    def _unfold_text(self) -> None:
+        if not self._unfolds_text:
+            return
+        value = self.tree.current_value()
+        text = value if isinstance(value, str) and ("\n" in value or len(value) > _FITS_A_ROW) else ""
+        self.text.setPlainText(text[:MAX_RAW] + "…" * (len(text) > MAX_RAW))
+        self.text.setVisible(bool(text))
 
     def _search_on(self) -> None:
         """Searches for a few milliseconds at a time, so that typing goes on meanwhile."""

@@ -41,6 +41,7 @@ class Bench(QObject):
         self.recent_runs: list[str] = []  # the last whole run and the partial ones since, which reuse them
         self.verdicts: dict[str, Verdict] = {}  # by the test's name
         self.tested: FlowGraph | None = None  # the graph that they are about
+        self.told_of_empty_input = False
         self._db = window.service.db
         self._saved_pins = BesideFlow(self._db, "pins")
         self._flow_id = None if workspace.read_only else workspace.flow_id

@@ -63,7 +63,7 @@ class Details(QWidget):
         self.pin.setCheckable(True)
         self.pin.clicked.connect(lambda: toggle_pin(debugger, self._bench, self._node_id))
         self.edit.clicked.connect(lambda: edit_pin(debugger, self._bench, self._node_id))
-        self.data, self.errors, self.watch = DataView(), ErrorView(), Watch()
+        self.data, self.errors, self.watch = DataView(unfolds_text=True), ErrorView(), Watch()
         self.data.setObjectName("runData")
         self.log = LogView()
         self.log.filled.connect(self._follow_log)

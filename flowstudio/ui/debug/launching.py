@@ -77,5 +77,5 @@ def _start(debugger: "Debugger", bench: Bench, given: Any, target: Target | None
     else:
         bench.show(inspection, target.node_id if target else "")
         debugger.show_run_panel()
-        if target is None and not bench.input_text.strip():
-            offer_real_input(debugger, workspace)
+        if target is None and not bench.input_text.strip() and not bench.told_of_empty_input:
+            bench.told_of_empty_input = offer_real_input(debugger, workspace)

@@ -50,8 +50,8 @@ def default_input(graph: FlowGraph) -> dict[str, Any]:
     return {}
 
 
-def offer_real_input(debugger: "Debugger", workspace: Workspace) -> None:
-    """After a test run with an empty input, where a live run would have had data."""
+def offer_real_input(debugger: "Debugger", workspace: Workspace) -> bool:
+    """After a test run with an empty input. False if a live run would have had no data either."""
     graph, toast = workspace.document.root, debugger.window.toast
     if source := first_source(graph, FolderSource):
         choose = ("Choose a file…", lambda: choose_test_file(debugger, workspace, source))
@@ -60,6 +60,9 @@ def offer_real_input(debugger: "Debugger", workspace: Workspace) -> None:
         trigger = next(node.id for node in graph.nodes if isinstance(node, TriggerNode))
         show = ("Show the trigger", lambda: workspace.document.reveal(trigger))
         toast("This test run had an empty request. For a real one, listen for a test event.", show)
+    else:
+        return False
+    return True
 
 
 def watched_folder(workspace: Workspace, source: FolderSource) -> Path | None:
@@ -76,8 +79,8 @@ def choose_test_file(debugger: "Debugger", workspace: Workspace, source: FolderS
         except OSError as error:
             debugger.window.toast(f"{path} cannot be read: {error.strerror}.", tone="error")
             return
-        debugger.set_test_input(workspace, folders.run_input(path, status))
-        debugger.window.toast(f"Test runs now start with “{path.name}”, and really work on that file.")
+        what = f"“{path.name}”, and really work on that file"
+        _replace_input(debugger, workspace, folders.run_input(path, status), what)
 
     folder = watched_folder(workspace, source) or Path.home()
     dialog = file_dialog(workspace, "A file to test the flow with", str(folder))
@@ -94,4 +97,12 @@ def use_last_live_input(debugger: "Debugger", workspace: Workspace) -> None:
     if not latest:
         window.toast("This flow has had no live run yet.")
     elif start := window.library.read(lambda _: runs.start_of(latest[0].id), None):
-        debugger.set_test_input(workspace, start.input)
+        _replace_input(debugger, workspace, start.input, f"the input of run #{latest[0].number}")
+
+
+def _replace_input(debugger: "Debugger", workspace: Workspace, value: Any, what: str) -> None:
+    bench = debugger.bench_of(workspace)
+    before = bench.input_text
+    debugger.set_test_input(workspace, value)
+    undo = ("Undo", lambda: bench.set_input_text(before) if workspace.is_open else None)
+    debugger.window.toast(f"Test runs now start with {what}.", undo)

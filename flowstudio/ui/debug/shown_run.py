@@ -158,6 +158,8 @@ class ShownRun(QObject):
         at = self._position_of(node_id)
         if at is not None and node_id != self.node_id:
             self.seek(at, rewind=self.rewound)
+        elif at is not None:
+            self.sought.emit()
 
     def scope_at(self, node_id: str) -> dict[str, Any] | None:
         visit = self.visit if node_id == self.node_id else None

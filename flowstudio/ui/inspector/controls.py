@@ -45,6 +45,7 @@ def grow_with_text(box: TextArea, min_lines: int) -> None:
     box.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     box.document().documentLayout().documentSizeChanged.connect(fit)
     box.shown.connect(fit)
+    box.rewrapped.connect(fit)
     fit()
 
 

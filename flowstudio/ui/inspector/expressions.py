@@ -17,7 +17,7 @@ from flowstudio.expressions import ExpressionError, check_expression, check_temp
 from flowstudio.expressions.preview import preview
 from flowstudio.graph.fields import TEMPLATE_KINDS, Kind, Mark
 from flowstudio.graph.node_checks import predicate_in
-from flowstudio.graph.slips import slip_in_expression
+from flowstudio.graph.slips import slip_in_expression, slip_of_root
 from flowstudio.ui.code_editor import TextArea
 from flowstudio.ui.data.values import brief
 from flowstudio.ui.inspector.completion import Completion, completions
@@ -64,7 +64,11 @@ class SourceEditor(TextEditor):
 
     def current_note(self) -> tuple[str, str]:
         if self.error and not self.problem:
-            slip = None if self.template else slip_in_expression(self.box.text(), self.context.roots(self))
+            text, roots, known = self.box.text(), self.context.roots(self), self.context.known_names()
+            homes = {name: root for root in ("steps", "vars") for name in known.get(root, ())}
+            if slip := slip_of_root(text, self.template, roots, homes):
+                return slip.advice, "error"
+            slip = None if self.template else slip_in_expression(text, roots)
             return f"{self.error.message}. {slip.advice}" if slip else self.error.message, "error"
         note = super().current_note()
         return note if note[0] else self.preview

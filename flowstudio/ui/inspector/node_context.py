@@ -126,7 +126,10 @@ class NodeContext(FormContext):
     def incoming(self) -> dict[str, Any] | None:
         """What the node saw in the last run."""
         if "scope" not in self._facts:
-            self._facts["scope"] = self.sources.scope_at(self.full_id) if self.sources.scope_at else None
+            seen = self.sources.scope_at(self.full_id) if self.sources.scope_at else None
+            if seen and "loop" not in seen and (loop := self._innermost_loop()) and _first_list(loop, seen):
+                seen = _at_first_item(loop, seen)  # the loop is newer than the run
+            self._facts["scope"] = seen
         scope: dict[str, Any] | None = self._facts["scope"]
         return scope
 
@@ -138,9 +141,7 @@ class NodeContext(FormContext):
             items = _first_list(node, scope)
             return {**scope, "item": items[0], "index": 0} if items else None
         if isinstance(node, LoopNode) and editor.path == ("collect",):
-            items = _first_list(node, scope)
-            first = dict.fromkeys(("item", node.config.as_ or "item"), items[0]) if items else {}
-            return {**scope, "loop": {**(scope.get("loop") or {}), "index": 0, **first}}
+            return _at_first_item(node, scope)
         return scope
 
     def dropped(self, editor: Editor, source: str) -> str:
@@ -221,6 +222,12 @@ def _within_item(sources: list[str], path: Path) -> Path | None:
             if path[: len(listed)] == listed and rest and isinstance(rest[0], int):
                 return rest[1:]
     return None
+
+
+def _at_first_item(loop: LoopNode, scope: dict[str, Any]) -> dict[str, Any]:
+    items = _first_list(loop, scope)
+    first = dict.fromkeys(("item", loop.config.as_ or "item"), items[0]) if items else {}
+    return {**scope, "loop": {**(scope.get("loop") or {}), "index": 0, "count": len(items), **first}}
 
 
 def _first_list(node: FlowNode, scope: dict[str, Any]) -> list[Any]:

@@ -31,6 +31,14 @@ def test_search_ranks_the_obvious_block_first(text, best):
     assert search_blocks(text)[0].type == best
 
 
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [("slack", "http.request"), ("days ago", "date.shift"), ("regex", "assign"), ("stop", "finish")],
+)
+def test_search_knows_what_people_call_a_block(text, wanted):
+    assert wanted in [block.type for block in search_blocks(text)]
+
+
 def test_a_dropped_block_lands_under_the_pointer(canvas):
     canvas.drop("assign", EMPTY)
     assert canvas.card(canvas.selected()).box.contains(EMPTY)

@@ -119,3 +119,17 @@ def test_the_table_keeps_qt_s_rules_for_models(view, qtbot, qtmodeltester, value
     qtbot.waitUntil(lambda: not view.searching)
     qtmodeltester.check(view.table.rows)
     assert view.table.rows.headerData(99, Qt.Horizontal) is None
+
+
+def test_a_text_that_its_row_cannot_hold_is_shown_in_full_while_it_is_selected(qtbot):
+    view = DataView(unfolds_text=True)
+    qtbot.addWidget(view)
+    view.show()
+    view.show_value({"code": 0, "stdout": "one\ntwo"})
+    assert view.text.isHidden()
+    view.tree.reveal(("stdout",))
+    assert (view.text.isVisible(), view.text.toPlainText()) == (True, "one\ntwo")
+    view.show_value([1])
+    assert view.text.isHidden()
+    view.show_value("a\nb")
+    assert view.text.isVisible()

@@ -45,6 +45,8 @@ def test_a_chosen_file_gives_the_same_input_as_a_live_run_of_it(author, window, 
     author.until(lambda: service.runs.list(test=False))
     press(window.bottom.page("input"), "Use the last live input")
     assert json.loads(author.debugger.bench.input_text) == chosen
+    press_in_toast(window, "Undo")
+    assert author.debugger.bench.input_text == ""
 
 
 def test_before_any_run_a_node_sees_the_test_input(author):
@@ -115,6 +117,8 @@ def test_a_webhook_flow_is_tested_with_an_empty_request_and_told_so(author, wind
     }
     press_in_toast(window, "Show the trigger")
     assert author.debugger.bench.selected == "t"
+    author.start()
+    assert "empty request" not in toasts(window)
 
 
 def test_a_node_newly_wired_to_a_failure_sees_the_error(author):
@@ -167,3 +171,11 @@ def test_stopping_a_live_run_that_is_only_being_looked_at_asks_first(author, ser
     assert service.runs.get(run.id).status == "waiting"
     author.answer("Stop this live run?", "Stop the run")
     author.until(lambda: service.runs.get(run.id).status == "cancelled")
+
+
+def test_selecting_the_last_node_turns_from_the_flows_output_to_its_own(author):
+    flow = author.open(draw("t>a"))
+    author.start()
+    author.until(lambda: author.panel.details.tab == "Flow output")
+    flow.document.select(["a"])
+    assert author.panel.details.tab == "Output"

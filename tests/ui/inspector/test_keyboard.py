@@ -2,6 +2,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QPushButton
 
+from flowstudio.ui.inspector.controls import TextBox
+
 
 @pytest.mark.parametrize(
     ("node", "field"),
@@ -106,3 +108,31 @@ def test_enter_on_an_incoming_field_inserts_it_where_the_cursor_was_and_headers_
     hands.press(Qt.Key_Return)
     hands.keys("!")
     assert hands.config().message == "Hi {{ input.name }}!"
+
+
+def test_a_slip_in_an_expression_is_explained_under_its_field(inspect):
+    hands = inspect(n=("assign", {"mappings": [{"to": "total"}]}))
+    for typed, advice in {"total + 1": "Write vars.total", "up": "in quotes", "{{ 1 }}": "takes no"}.items():
+        hands.replace("mappings.0.from", typed)
+        assert advice in hands.note("mappings.0.from")
+
+
+def test_in_a_loop_that_has_not_run_the_first_item_stands_in(inspect):
+    hands = inspect(
+        n=("log", {"message": "{{ loop.row.name }} of {{ loop.count }}"}),
+        each=("loop", {"items": "input.rows", "as": "row"}),
+        edges=[("start", None, "each"), ("each", "body", "n")],
+        sources={"scope_at": lambda _: {"input": {"rows": [{"name": "Ada"}, {}]}}},
+    )
+    assert hands.note("message") == '= "Ada of 2"'
+
+
+def test_a_field_grows_when_it_is_narrowed_and_its_text_wraps_again(qtbot, owner):
+    box = TextBox(owner)
+    box.setFixedWidth(300)
+    box.set_text("{{ steps.date_shift.iso }}")
+    with qtbot.waitExposed(owner):
+        owner.show()
+    one_line = box.height()
+    box.setFixedWidth(130)
+    qtbot.waitUntil(lambda: box.height() > one_line + box.fontMetrics().height(), timeout=2000)
