@@ -95,8 +95,8 @@ class OAuthSettings(WebSettings):
     token_url: Annotated[Required, AfterValidator(_web_address)] = Field(
         "", title="Token URL", examples=["https://login.example.com/oauth/token"]
     )
-    client_id: Required = Field("", title="Client ID")
     scope: str = Field("", examples=["orders.read"])
+    client_id: Required = Field("", title="Client ID")
     audience: Annotated[str, Mark.ADVANCED] = ""
     send_in: Annotated[Literal["header", "body"], Mark.ADVANCED] = Field("header", title="Send the secret in")
 
@@ -115,10 +115,10 @@ class DatabaseSettings(TlsSettings):
     host: HostName = Field("", title="Server", examples=["db.example.com"])
     port: Port = Field(None, examples=["5432"])
     database: Required = ""
-    username: Required = Field("", title="User name")
     security: Literal["auto", "verify", "encrypt", "none"] = Field(
         "auto", description="Auto requires verified TLS, except from a server on this computer."
     )
+    username: Required = Field("", title="User name")
 
 
 @dataclass(frozen=True)

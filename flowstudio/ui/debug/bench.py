@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from flowstudio.graph.groups import expansion_of
 from flowstudio.graph.json_text import UnreadableError, load_json
 from flowstudio.graph.nesting import locate
 from flowstudio.store.beside import BesideFlow
@@ -135,19 +136,27 @@ class Bench(QObject):
             return self._scope_before_any_run(node_id)
         if (scope := self.run.scope_at(node_id)) is not None:
             return scope
-        document, leading = self.workspace.document, defaultdict(list)
-        for edge in document.graph.edges:
-            leading[document.full_id(edge.target)].append(edge)
-        edges = leading.pop(node_id, [])
-        for edge in edges:  # grows while it is walked
-            source = document.full_id(edge.source)
+        leading = self._wires_by_target()
+        wires = leading.pop(node_id, [])
+        for source, branch in wires:  # grows while it is walked
             if visit := self.run.timeline.latest.get(source):
-                if edge.branch == "error" and visit.error:
+                if branch == "error" and visit.error:
                     return {**visit.before, "error": visit.error.to_dict()}
                 # What a loop's visit left behind is for its body, and has an item that `done` never sees.
-                return visit.before if visit.outlet == "body" and edge.branch is None else visit.after
-            edges += leading.pop(source, [])
+                return visit.before if visit.outlet == "body" and branch is None else visit.after
+            wires += leading.pop(source, [])
         return None
+
+    def _wires_by_target(self) -> dict[str, list[tuple[str, str | None]]]:
+        """Each wire's source and outlet: as a run follows them, through groups, or else as they are drawn."""
+        document = self.workspace.document
+        drawn, followed = defaultdict(list), defaultdict(list)
+        for edge in document.graph.edges:
+            drawn[document.full_id(edge.target)].append((document.full_id(edge.source), edge.branch))
+        for source, targets in expansion_of(document.root).structure.targets.items():
+            for branch, target in targets.items():
+                followed[target].append((source, branch))
+        return drawn | followed
 
     def _scope_before_any_run(self, node_id: str) -> dict[str, Any] | None:
         trigger = next((node for node in self.workspace.document.root.nodes if node.type == "trigger"), None)

@@ -58,7 +58,7 @@ def test_a_flow_is_deployed_and_its_run_is_listed_and_rewound(qtbot, window, dat
 
     page = window.sidebar.show_page("cluster")
     press(page, "Connect")
-    qtbot.waitUntil(lambda: titles(page.list) == ["Orders #1"], timeout=20_000)
+    qtbot.waitUntil(lambda: titles(page.list) == ["#1 Orders"], timeout=20_000)
     click_row(page.list, 0)
     press(page, "Inspect")
     qtbot.waitUntil(lambda: (run := debugger_of(window).bench.run) is not None and run.status == "failed")

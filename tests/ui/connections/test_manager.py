@@ -2,6 +2,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton
 
 from flowstudio.blocks.connection_kinds import KINDS
+from flowstudio.graph.fields import Mark, field_specs
 from flowstudio.graph.nesting import node_at
 from flowstudio.ui.connections.copying import CopyField
 from tests.service.support import chain, node
@@ -115,3 +116,9 @@ def test_a_connection_made_from_a_field_is_for_its_server_and_fills_it(qtbot, wi
         node_at(flow.document.root, "get").config.connection,
         "https://shop.example.com",
     )
+
+
+def test_a_secret_comes_right_after_the_name_that_it_belongs_to():
+    for kind in KINDS.values():
+        keys = [spec.key for spec in field_specs(kind.settings) if Mark.ADVANCED not in spec.marks]
+        assert {"username", "client_id"}.isdisjoint(keys[:-1]), kind.title

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from flowstudio.graph.reading import read_graph
 from flowstudio.ui.debug.words import step_title
-from tests.graph.sketches import TWICE, choose, draw, sketch
+from tests.graph.sketches import TWICE, choose, draw, group_of, sketch
 from tests.ui.driving import choose_file, press, press_in_toast, toasts, words_in
 
 
@@ -179,3 +179,11 @@ def test_selecting_the_last_node_turns_from_the_flows_output_to_its_own(author):
     author.until(lambda: author.panel.details.tab == "Flow output")
     flow.document.select(["a"])
     assert author.panel.details.tab == "Output"
+
+
+def test_nodes_added_after_or_inside_a_group_see_the_run_across_its_border(author):
+    flow = author.open(draw("t>g", g=group_of("a>b")))
+    author.start()
+    flow.document.edit("Add", lambda _: draw("t>g>c>h", g=group_of("a>b"), h=group_of("d")))
+    for node_id in ("c", "h", "h::d"):
+        assert author.debugger.bench.scope_at(node_id)["vars"] == {"trace": "a;b;"}
