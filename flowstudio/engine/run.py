@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,14 @@ from flowstudio.engine.flows import Flow, Flows, called_flows
 from flowstudio.engine.frames import Position, root_scope
 from flowstudio.engine.growth import Gauge
 from flowstudio.engine.guards import guards_document, rejecting_guard
+from flowstudio.engine.host import Host
+from flowstudio.engine.journal import Journal
 from flowstudio.engine.queues import QueueAdapter
 from flowstudio.engine.resolve import FieldError
 from flowstudio.engine.results import FlowResult, Snapshot, Status
 from flowstudio.engine.setup import RunSetup
 from flowstudio.engine.snapshots import SNAPSHOT_VERSION, dump_position
-from flowstudio.engine.timeslice import time_slice
+from flowstudio.engine.timeslice import TimeSlice, time_slice
 from flowstudio.engine.unwinds import Failure, Finish, Unwind
 from flowstudio.engine.walk import Abandoned, Walk
 
@@ -38,7 +40,8 @@ class RunnerOptions:
     queue_adapter: QueueAdapter
 
 
-@dataclass(kw_only=True, eq=False)
+# Past thirty attributes, an object without slots gets a dictionary of its own, of 1.6 kB.
+@dataclass(kw_only=True, eq=False, repr=False, slots=True)
 class Run:
     flow: Flow
     flow_name: str | None
@@ -54,27 +57,36 @@ class Run:
     admitted: bool = False  # its guards have passed
     paused: bool = False
     backward_edges: int = 0
+    listeners: tuple[Listener, ...] = ()
+    ready: asyncio.Future[None] | None = None  # what its first node waits for
+    live_branches: int = 0
+    overgrown: bool = False
+    too_deep: int = 0  # how often a subflow was refused for its depth
+    _ending: FlowResult | None = None
+    _final_checkpoint: Position | None = None
+    _resumed: asyncio.Event | None = None
+    _task: asyncio.Task[None] | None = None  # the one that a cancel must reach
+    _heartbeat: asyncio.TimerHandle | None = None
+    id: str = field(init=False)
+    loop: asyncio.AbstractEventLoop = field(init=False)
+    time_slice: TimeSlice = field(init=False)
+    walk: Walk = field(init=False)
+    host: Host = field(init=False)
+    journal: Journal | None = field(init=False)
+    result: asyncio.Future[FlowResult] = field(init=False)
+    gauges: defaultdict[tuple[str, ...], Gauge] = field(init=False)
+    _waiting_in_queue: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.time_slice = time_slice(self.loop)
         self.walk = Walk(self, self.position)
-        self.id: str = self.walk.scope["run"]["id"]
+        self.id = self.walk.scope["run"]["id"]
         self.host = self.setup.host or self.registry.host
         self.journal = self.setup.journal
-        self.listeners: tuple[Listener, ...] = ()
-        self.result: asyncio.Future[FlowResult] = self.loop.create_future()
-        self.ready: asyncio.Future[None] | None = None  # what its first node waits for
-        self.live_branches = 0
-        self.overgrown = False
-        self.too_deep = 0  # how often a subflow was refused for its depth
-        self.gauges: defaultdict[tuple[str, ...], Gauge] = defaultdict(Gauge)
+        self.result = self.loop.create_future()
+        self.gauges = defaultdict(Gauge)
         self._waiting_in_queue = self.queue is not None
-        self._ending: FlowResult | None = None
-        self._final_checkpoint: Position | None = None
-        self._resumed: asyncio.Event | None = None
-        self._task: asyncio.Task[None] | None = None  # the one that a cancel must reach
-        self._heartbeat: asyncio.TimerHandle | None = None
 
     @property
     def status(self) -> Status:
