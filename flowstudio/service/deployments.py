@@ -129,6 +129,14 @@ def _still_stands(earlier: Deployment, flow: FlowRow) -> bool:
     return is_same and not earlier.problem and not _called_names(earlier.program.graph)
 
 
+def _by_event(active: list[Deployment]) -> dict[str, list[Deployment]]:
+    found: dict[str, list[Deployment]] = {}
+    for each in active:
+        for event_type in set(map(str.strip, each.trigger.event_types if each.trigger else ())):
+            found.setdefault(event_type, []).append(each)
+    return found
+
+
 class Deployments:
     def __init__(self, store: FlowStore, version: Callable[[], object]) -> None:
         self._store = store
@@ -136,6 +144,7 @@ class Deployments:
         self._lock = threading.Lock()
         self._loaded: object = None
         self._current: list[Deployment] = []
+        self._by_event: dict[str, list[Deployment]] = {}
 
     def current(self) -> list[Deployment]:
         """As stored now. It reads the disk, so an event loop calls it on a thread."""
@@ -145,11 +154,16 @@ class Deployments:
                 reported = {(each.flow.id, each.problem) for each in self._current}
                 earlier = {each.flow.id: each for each in self._current}
                 self._current = [self._deploy(flow, earlier.get(flow.id)) for flow in self._store.active()]
-                self._loaded = version
+                self._by_event, self._loaded = _by_event(self._current), version
                 for each in self._current:
                     if each.problem and (each.flow.id, each.problem) not in reported:
                         log.error("The active flow %r cannot run. %s", each.flow.name, each.problem)
             return self._current
+
+    def listening_to(self, event_type: str) -> list[Deployment]:
+        """Those of `current` whose triggers name it."""
+        self.current()
+        return self._by_event.get(event_type, [])
 
     def _deploy(self, flow: FlowRow, earlier: Deployment | None) -> Deployment:
         if earlier and _still_stands(earlier, flow):

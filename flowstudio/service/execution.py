@@ -8,6 +8,7 @@ from flowstudio.engine.errors import FlowError
 from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.setup import RunSetup
 from flowstudio.service.delivery import deliver, failure_of
+from flowstudio.service.events import RUN_FAILED
 from flowstudio.service.host import StoredHost, Surroundings
 from flowstudio.service.replies import reply_without_respond
 from flowstudio.service.stored_run import StoredRun
@@ -94,7 +95,7 @@ class Execution:
         if not is_news:
             topics = ("runs",) if result.status == "completed" else ("runs", "approvals")
             return await around.db.commit_together(run_states.end_all, ending, *topics)
-        active = await asyncio.to_thread(around.deployments.current)
+        active = await asyncio.to_thread(around.deployments.listening_to, RUN_FAILED)
 
         def end_and_tell(sql: sqlite3.Connection) -> None:
             run_states.end_all(sql, [ending])

@@ -126,7 +126,8 @@ class StoredHost(Host):
 
     async def emit(self, context: BlockContext, event_type: str, payload: Any, key: str) -> None:
         event, place = event_from(self._start, event_type, self.mask(payload), key), context.place
-        active = await self._stored(context, asyncio.to_thread(self._around.deployments.current))
+        listening = asyncio.to_thread(self._around.deployments.listening_to, event.type)
+        active = await self._stored(context, listening)
 
         def emit_once(sql: Sql, run: int) -> None:
             if questions.mark_emitted(sql, run, place):

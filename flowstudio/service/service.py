@@ -218,7 +218,7 @@ class Service:
     async def emit(self, event_type: str, payload: Any = None, key: str = "") -> Delivered:
         """Returns once the runs that it starts and the waits that it ends are stored."""
         event = Event(type=event_type.strip(), payload=self.connections.mask(payload), key=key.strip())
-        active = await asyncio.to_thread(self.deployments.current)
+        active = await asyncio.to_thread(self.deployments.listening_to, event.type)
         return await self.db.commit(lambda sql: deliver(sql, event, active), "runs", "due")
 
     def approvals(self, limit: int | None = None) -> list[Approval]:

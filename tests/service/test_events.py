@@ -123,3 +123,12 @@ async def test_publishing_one_flow_leaves_the_others_compiled(service):
     before = {each.flow.id: each.program.graph for each in service.deployments.current()}
     await publish(service, "One more", chain(event_types=["go"]))
     assert sum(each.program.graph is before.get(each.flow.id) for each in service.deployments.current()) == 40
+
+
+async def test_an_event_starts_each_flow_that_names_it_now_once(service):
+    twice = await publish(service, "twice", chain(event_types=["go", " go "]))
+    await publish(service, "other", chain(event_types=["stay"]))
+    assert len((await service.emit("go")).started) == 1
+    await service.publish(twice, None)
+    assert (await service.emit("go")).started == []
+    assert len((await service.emit("stay")).started) == 1
