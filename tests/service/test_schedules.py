@@ -84,3 +84,25 @@ async def test_a_schedule_without_a_zone_follows_the_computer_to_another(service
         clock.set("2027-06-02T08:00:01+09:00", service)
         await settled(service, 1)
     assert values(effects) == ["2027-06-02T08:00:00+09:00"]
+
+
+async def test_a_time_that_comes_after_a_publish_never_runs_the_revision_before(
+    services, effects, clock, monkeypatch
+):
+    service = await services(own_triggers=False)
+    hourly = {"type": "schedule", "mode": "interval", "every": HOUR}
+    flow_id = await publish(service, "hourly", chain(effect("old"), sources=[hourly]))
+    service.flows.save(flow_id, chain(effect("new"), sources=[hourly]), base=1)
+    await handled(service)
+
+    def read_just_before_the_publish(current=service.deployments.current):
+        active = current()
+        service.flows.publish(flow_id, 2)
+        clock.jump(HOUR)
+        return active
+
+    with monkeypatch.context() as patch:
+        patch.setattr(service.deployments, "current", read_just_before_the_publish)
+        await handled(service)
+    await handled(service)
+    assert [run.revision for run in service.runs.list()] == [2]

@@ -50,6 +50,8 @@ class Schedules:
                 tzlocal.reload_localzone()
 
     def _fire_due(self) -> int | None:
+        # The clock first, or a time that came after a publish could run the revision before it.
+        now = now_ms()
         active = self._deployments.current()
         schedules = {
             (deployment.flow.id, timetable.identity(source)): (deployment, source)
@@ -65,8 +67,8 @@ class Schedules:
             self._db.write(lambda sql: sql.executemany(forget, stale).close())
         coming = []
         for key, (deployment, source) in schedules.items():
-            before = stored.get(key, deployment.flow.published_at or now_ms())
-            times, until = timetable.advance(source, before, now_ms())
+            before = stored.get(key, deployment.flow.published_at or now)
+            times, until = timetable.advance(source, before, now)
             if until != stored.get(key):
                 fire = functools.partial(
                     _fire, key=key, deployment=deployment, source=source, times=times, until=until
