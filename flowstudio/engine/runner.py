@@ -142,18 +142,9 @@ class FlowRunner:
             }
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise invalid("bad-snapshot", f"The snapshot is damaged: {error!r}") from error
-        run = Run(
-            registry=registry,
-            options=self._options,
-            own_listener=on_event,
-            start_side_run=self._begin,
-            flow=flow,
-            flows=flows,
-            setup=setup,
-            restored=True,
-            **state,
+        return self._start(
+            registry, on_event, signal, flow=flow, flows=flows, setup=setup, restored=True, **state
         )
-        return self._start(run, signal)
 
     def validate_flow(self, flow: object) -> ValidationResult:
         """Never raises."""
@@ -233,11 +224,10 @@ class FlowRunner:
         scope = program.first_scope(
             _own("input", given), _own("vars", dict(variables)) if variables else {}, identity
         )
-        run = Run(
-            registry=registry,
-            options=self._options,
-            own_listener=on_event,
-            start_side_run=self._begin,
+        return self._start(
+            registry,
+            on_event,
+            signal,
             flow=flow,
             flow_name=source if isinstance(source, str) else None,
             flows=flows,
@@ -246,13 +236,20 @@ class FlowRunner:
             queue=queue or program.trigger.config.queue or None,
             setup=setup,
         )
-        return self._start(run, signal)
 
-    def _start(self, run: Run, signal: Signal | None) -> FlowHandle:
+    def _start(
+        self, registry: Registry, on_event: Listener | None, signal: Signal | None, **state: Any
+    ) -> FlowHandle:
         if not (signal is None or isinstance(signal, Signal)):
             raise TypeError(f"signal is an asyncio.Event or a threading.Event, not {signal!r}.")
-        if self._listeners or run.own_listener:
-            run.listen(self._listeners)
+        run = Run(
+            registry=registry,
+            options=self._options,
+            own_listener=on_event,
+            start_side_run=self._begin,
+            **state,
+        )
+        run.listen(self._listeners)
         run.start(self._live)
         if signal is not None:
             _cancel_when_set(run, signal)
