@@ -26,6 +26,8 @@ from .values import (
 
 # Paying for each one would take as long as making it.
 _COMPARISONS_PER_PAYMENT = 100
+# For converting what a comparison gives, where that is no number.
+_UNITS_PER_ODD_ORDER = 3
 
 
 def _function(callback: Any, calls: int) -> Callable[..., Any]:
@@ -181,9 +183,9 @@ def _reduce(items: Any, callback: Any = UNDEFINED, *initial: Any) -> Any:
 
 def _sort(items: Any, callback: Any = UNDEFINED, *_: Any) -> Array:
     allow_array(len(items))
+    spend(UNITS_PER_VISIT + len(items) * (4 if callback is UNDEFINED else 1))
     result = Array([item for item in items if item is not UNDEFINED])
     if callback is UNDEFINED:
-        spend(4 * len(items))
         result.sort(key=lambda item: sort_key(scanned(item)))
     else:
         call, unpaid = _function(callback, 0), 0
@@ -195,7 +197,10 @@ def _sort(items: Any, callback: Any = UNDEFINED, *_: Any) -> Array:
                 unpaid = 0
                 spend(_COMPARISONS_PER_PAYMENT * callback.cost)
             order = call(first, second)
-            return order if type(order) is int or type(order) is float else to_number(order)
+            if type(order) is int or type(order) is float or type(order) is bool:
+                return order
+            spend(_UNITS_PER_ODD_ORDER)
+            return to_number(order)
 
         result.sort(key=cmp_to_key(compare))
         spend(unpaid * callback.cost)

@@ -102,6 +102,22 @@ def test_a_callback_costs_more_the_more_it_does(monkeypatch):
         evaluate("many.map(x => parseInt('1' + x)).length", SCOPE)
 
 
+@pytest.mark.parametrize(
+    ("sort", "units"), [("(a, b) => a - b", 9_500), ("(a, b) => a > b", 9_500), ("() => null", 15_500)]
+)
+def test_sorting_pays_for_each_item_and_for_answers_that_are_no_numbers(sort, units, monkeypatch):
+    monkeypatch.setattr("flowstudio.expressions.evaluation.MAX_WORK", units)
+    assert evaluate(f"many.toSorted({sort}).length", SCOPE) == 3000
+    monkeypatch.setattr("flowstudio.expressions.evaluation.MAX_WORK", units - 200)
+    with pytest.raises(ExpressionError, match="units"):
+        evaluate(f"many.toSorted({sort})", SCOPE)
+
+
+def test_a_hundred_thousand_shuffled_rows_can_be_sorted():
+    rows = [{"n": n * 7919 % 100_000} for n in range(100_000)]
+    assert evaluate("rows.toSorted((a, b) => b.n - a.n)[0].n", {"rows": rows}) == 99_999
+
+
 def test_a_search_that_timed_out_for_want_of_the_processor_gets_another_try():
     timeouts = []
 
