@@ -9,6 +9,7 @@ import itertools
 import logging
 import sqlite3
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -110,6 +111,16 @@ class FlowStore:
         if (other := self.find(name)) and other.id != flow_id:
             raise StoreError(f"Another flow is already called {name!r}.")
         self._update(flow_id, "name = ?", name)
+        self.claim_runs(flow_id, [])
+
+    def claim_runs(self, flow_id: str, test_runs: Sequence[str]) -> None:
+        """Lists the flow's runs under its present name, with test runs from before it was first saved."""
+        statement = (
+            "UPDATE runs SET flow_id = :flow, name = (SELECT name FROM flows WHERE id = :flow)"
+            " WHERE flow_id = :flow OR id IN (SELECT value FROM json_each(:runs))"
+        )
+        values = {"flow": flow_id, "runs": to_json(test_runs)}
+        self._db.write(lambda sql: sql.execute(statement, values).close(), "runs")
 
     def duplicate(self, flow_id: str) -> str:
         """The copy is inactive, and its relative paths lead to the same files."""

@@ -61,6 +61,7 @@ class Bench(QObject):
             None,
         )  # the last is made from the others
         self._revealing = False
+        self._unclaimed: list[str] = []  # test runs that began without a saved flow
         for flags in (self.pins, self.breakpoints):
             flags.edited.connect(self._store)
             flags.changed.connect(self._show_flags)
@@ -123,6 +124,9 @@ class Bench(QObject):
             self.run.sought.connect(self._follow_seek)
             earlier = [*self.recent_runs[:1], *self.recent_runs[1:][-REUSED_RUNS:]] if target else []
             self.recent_runs = [*earlier, inspection.start.id]
+            if inspection.start.test and inspection.start.flow_id is None:
+                self._unclaimed.append(inspection.start.id)
+                self._claim_runs()
         self._show_flags()
         self._show_run()
 
@@ -226,7 +230,14 @@ class Bench(QObject):
             self._flow_id, self._remembered = flow_id, {}
             if folder:  # its test runs have used this folder, so its relative paths stay there
                 self.window.library.write(lambda flows: flows.set_folder(flow_id, folder))
+        self._claim_runs()
         self._store()
+
+    def _claim_runs(self) -> None:
+        flow_id, runs = self._flow_id, self._unclaimed
+        if flow_id and runs:
+            self._unclaimed = []
+            self.window.library.write(lambda flows: flows.claim_runs(flow_id, runs))
 
     def _show_flags(self) -> None:
         pins = set() if self.shows_live_run else set(self.pins.values)

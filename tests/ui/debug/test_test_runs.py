@@ -25,6 +25,19 @@ def test_one_click_runs_the_flow_and_shows_its_path_data_log_and_output(author):
     assert not flow.unsaved
 
 
+def test_runs_from_before_the_first_save_join_their_flow_and_follow_its_name(qtbot, author):
+    service = author.window.service
+    author.open_unsaved(chain(effect("other")))
+    author.start()
+    flow = author.open_unsaved(chain(effect("a")))
+    author.start()
+    author.start()
+    save(qtbot, author.window)
+    author.until(lambda: service.runs.count(flow_id=flow.flow_id) == 2)
+    service.flows.rename(flow.flow_id, "Invoices")
+    assert [run.name for run in service.runs.list()] == ["Invoices", "Invoices", "New flow"]
+
+
 def test_a_node_added_after_the_run_sees_what_the_node_before_it_left(author):
     flow = author.open(chain(effect("a", 3)))
     author.start()
