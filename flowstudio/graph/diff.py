@@ -19,6 +19,7 @@ from flowstudio.graph.models import FlowEdge, FlowGraph, FlowNode, NoteNode, nod
 from flowstudio.graph.names import unused
 from flowstudio.graph.nesting import SEPARATOR, inner_graph, with_inner_graph
 from flowstudio.graph.outlets import title_of
+from flowstudio.graph.values import remembered
 
 _ABSENT: Any = object()
 _SHOWN_CHARACTERS = 120
@@ -110,6 +111,22 @@ def diff_graphs(old: FlowGraph, new: FlowGraph) -> GraphDiff:
     diff = GraphDiff()
     _compare(diff, old, new, "")
     return diff
+
+
+def only_moved(old: FlowGraph, new: FlowGraph) -> bool:
+    """Whether nothing but positions differs. Quick enough for every keystroke, unlike a whole diff."""
+    same_nodes = all(
+        before and after and canonical_node(_at_origin(before)) == canonical_node(_at_origin(after))
+        for before, after in _node_pairs(old, new)
+    )
+    return same_nodes and not graphs_differ(old.replace(nodes=[]), new.replace(nodes=[]))
+
+
+@remembered
+def _at_origin(node: FlowNode) -> FlowNode:
+    if inner := inner_graph(node):
+        node = with_inner_graph(node, inner.replace(nodes=list(map(_at_origin, inner.nodes))))
+    return node.replace(position=node.position.replace(x=0, y=0))
 
 
 def _compare(diff: GraphDiff, old: FlowGraph, new: FlowGraph, prefix: str) -> None:

@@ -1,7 +1,7 @@
 from hypothesis import given
 
 from flowstudio.graph.canonical import graphs_differ
-from flowstudio.graph.diff import FieldChange, diff_graphs, overlay
+from flowstudio.graph.diff import FieldChange, diff_graphs, only_moved, overlay
 from flowstudio.graph.edits import connect, move_nodes
 from flowstudio.graph.edits.grouping import group
 from flowstudio.graph.layout import box_of
@@ -67,6 +67,20 @@ def test_a_diff_has_lines_exactly_when_the_graphs_differ(old, new):
     assert bool(diff) == bool(diff.lines()) == graphs_differ(old, new)
     assert set(diff.added + diff.removed) <= dict(all_nodes(overlay(old, new))).keys()
     assert not diff_graphs(old, old.replace(nodes=old.nodes[::-1]))
+
+
+@given(GRAPHS, GRAPHS)
+def test_only_a_move_counts_as_only_moved(old, new):
+    assert only_moved(old, move_nodes(old, {each.id: (7, 7) for each in old.nodes}))
+    assert only_moved(old, new) == all(line.startswith(">") for line in diff_graphs(old, new).lines())
+
+
+def test_a_move_inside_a_group_is_only_a_move_and_a_new_wire_is_not():
+    def version(x, wires=""):
+        return flow(node("g", "flow.call", graph=document(node("a", at=(x, 0)))), node("b"), wires=wires)
+
+    assert only_moved(version(0), version(50))
+    assert not only_moved(version(0), version(50, "g>b"))
 
 
 def test_grouping_and_ungrouping_are_not_told_as_removing_and_adding():

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from flowstudio.graph.canonical import graphs_differ
+from flowstudio.graph.diff import only_moved
 from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.json_text import UnreadableError
 from flowstudio.graph.models import FlowGraph
@@ -96,6 +97,9 @@ class Publisher(QObject):
             )
         elif problem := self._window.problems.get(flow.id):
             state = ("Active, but cannot run", "error", problem)
+        elif differs and workspace and published and only_moved(published, workspace.document.root):
+            tip = f"Triggers run revision {revision}. You have only moved cards since, so it does the same."
+            state = ("Active · cards moved", "success", tip)
         elif differs:
             tip = f"Triggers run revision {revision}. Publish to put your changes to work."
             state = ("Active · changes not published", "warning", tip)

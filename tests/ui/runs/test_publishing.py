@@ -2,6 +2,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from flowstudio.graph import edits
 from flowstudio.service.debug.flow_tests import record_test
 from flowstudio.service.debug.suites import saved_tests
 from tests.service.support import chain, node
@@ -73,6 +74,15 @@ def test_a_draft_that_differs_is_shown_compared_and_taken_back(qtbot, window):
     qtbot.waitUntil(lambda: flow.revision == 3)
     assert (status(window), message_of(flow.document.root)) == ("Active", "Hello")
     assert message_of(window.service.flows.load(flow.flow_id, 2)) == "Draft"
+
+
+def test_moving_cards_is_told_apart_from_changes_that_need_publishing(qtbot, window):
+    flow = open_flow(window, GREETING)
+    publish(qtbot, window)
+    flow.document.edit("Move", lambda graph: edits.move_nodes(graph, {graph.nodes[0].id: (900, 900)}))
+    assert status(window) == "Active · cards moved"
+    set_message(flow, "Draft")
+    assert status(window) == "Active · changes not published"
 
 
 def test_deactivating_stops_the_triggers_and_can_be_undone(qtbot, window, finish):
