@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractSpinBox, QSpinBox, QWidget
 
 from flowstudio.service.debug.timeline import LoopAt
+from flowstudio.ui.debug.page import filler
 from flowstudio.ui.debug.shown_run import ShownRun
 from flowstudio.ui.debug.strips import ItemStrip
-from flowstudio.ui.theme import SPACE
-from flowstudio.ui.widgets import ElidedLabel, IconLabel, column, plain_label, row
+from flowstudio.ui.widgets import IconLabel, column, plain_label, row
 
 # Deep recursion would otherwise push the steps out of the panel. The innermost are shown.
 MAX_ROWS = 3
@@ -37,8 +37,7 @@ class _LoopRow(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title = ElidedLabel()
-        self.title.setFixedWidth(19 * SPACE)
+        self.title = filler("")
         self.strip = ItemStrip()
         self.number = QSpinBox(keyboardTracking=False)
         self.number.setAccessibleName("Loop item number")
@@ -46,7 +45,9 @@ class _LoopRow(QWidget):
         self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.number.setStyleSheet("padding: 0 2px; min-height: 18px;")
         self._count = plain_label("", "muted")
-        self.setLayout(row(IconLabel("repeat", size=14), self.title, self.strip, self.number, self._count))
+        line = row(IconLabel("repeat", size=14), self.title, self.strip, self.number, self._count)
+        line.setStretchFactor(self.strip, 1)
+        self.setLayout(line)
         self.strip.chosen.connect(self._go_to)
         self.number.valueChanged.connect(lambda number: self._go_to(number - 1))
 
@@ -59,7 +60,7 @@ class _LoopRow(QWidget):
         self._count.setText(f"of {loop.passes[0].count or numbers.stop:,}")
         if not self.number.hasFocus():
             self.number.blockSignals(True)
-            self.number.setSpecialValueText("–" if loop.current is None else "")
+            self.number.setSpecialValueText("end" if loop.current is None else "")
             self.number.setRange(numbers.start + (loop.current is not None), numbers.stop)
             self.number.setValue(0 if loop.current is None else loop.current + 1)
             self.number.blockSignals(False)

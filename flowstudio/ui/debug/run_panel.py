@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from flowstudio.store.questions import pending_approvals
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 _STEERING = ("pauseRun", "stepRun", "continueRun")
 _OFFERS = (*_STEERING, "goToError", "restoreRunGraph", "saveAsTest", "fixAndContinue")
 _ROLES = {"goToError": "", "pauseRun": ""}
+_LEAST_DETAIL = 36 * SPACE  # of the line that says why a run failed; the buttons' captions give way to it
 
 
 class RunPanel(Page):
@@ -44,6 +46,7 @@ class RunPanel(Page):
         self.scrubber, self.waterfall, self.loops = Scrubber(), Waterfall(), LoopPicker()
         self.scrubber.chosen.connect(lambda position: self._run and self._run.seek(position))
         self.details = Details(debugger)
+        self.details.setMinimumWidth(50 * SPACE)
         hint = "A test run shows each step here, with its data. You can then rewind it to any point."
         self._empty = EmptyState("play", "No run yet", hint)
         self._start = self._empty.add_button("Test run", debugger.commands["testRun"].trigger)
@@ -87,6 +90,20 @@ class RunPanel(Page):
         widest = f"{len(timeline):,} / {len(timeline):,}".translate(str.maketrans("123456789", "0" * 9))
         self._count.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + SPACE)
         self.loops.show_run(run)
+        self._fit_offers()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_offers()
+
+    def _fit_offers(self) -> None:
+        """Where room is short, buttons keep only their icons. Their tooltips name them."""
+        style = Qt.ToolButtonStyle
+        captioned = [button for name, button in self._offers.items() if name not in _ROLES]
+        for each in (style.ToolButtonTextBesideIcon, style.ToolButtonIconOnly):
+            for button in captioned:
+                button.setToolButtonStyle(each)
+            if self._head.sizeHint().width() + _LEAST_DETAIL <= self.width():
+                break
 
     def _build_head(self) -> QWidget:
         commands = self.debugger.commands
@@ -103,7 +120,7 @@ class RunPanel(Page):
         ]
         self._skip = text_button("Skip the wait", self._skip_wait)
         self._skip.setToolTip(plain_tooltip("Pins this node's output, so that test runs pass it"))
-        head = bar()
+        head = self._head = bar()
         head.setFixedHeight(10 * SPACE)
         parts = (
             self._icon,
@@ -126,7 +143,7 @@ class RunPanel(Page):
         transport.setFixedHeight(self.details.tabs.sizeHint().height() + 1)
         transport.setLayout(row(row(*buttons, gap=0), self.scrubber, self._count, gap=1, margins=(2, 0)))
         steps = QWidget()
-        steps.setMinimumWidth(62 * SPACE)
+        steps.setMinimumWidth(56 * SPACE)
         steps.setLayout(column(transport, self.waterfall, self.loops, gap=0))
         return steps
 

@@ -122,5 +122,5 @@ class Waterfall(QAbstractScrollArea):
         painter.setPen(tokens.text_muted if moment.returning else tokens.text)
         title = " ".join(step_title(run, position)[:200].split())
         painter.drawText(
-            words, _LEFT, painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, words.width())
+            words, _LEFT, painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, words.width())
         )

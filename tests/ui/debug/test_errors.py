@@ -1,4 +1,5 @@
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QToolButton
 
 from flowstudio.graph.reading import dump_graph
 from tests.service.support import chain, effect, graph, node
@@ -62,3 +63,16 @@ def test_a_block_s_own_error_is_shown_with_the_expression_that_read_nothing(auth
     author.open(chain(node("no", "fail", message="Refused {{ input.id }}")))
     author.start(until="failed")
     assert "input.id = null" in author.read("Error")
+
+
+def test_in_a_narrow_window_the_run_page_fits_and_its_buttons_keep_their_icons(author):
+    author.open(chain(node("stop", "fail", message="No stock")))
+    author.start(until="failed")
+    author.window.sidebar.show_page("runs")
+    fix = next(each for each in author.panel.findChildren(QToolButton) if each.text() == "Fix and continue")
+    author.window.resize(1100, 700)
+    author.until(lambda: author.panel.width() == author.window.bottom.width() < 500)
+    assert fix.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonIconOnly
+    assert "Fix and continue" in fix.toolTip()
+    author.window.resize(1440, 900)
+    author.until(lambda: fix.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
