@@ -42,6 +42,7 @@ class GetConfig(NamedConfig):
     harmless=True,
     family=FAMILY,
     icon="brain",
+    starter={"output_key": "recalled"},
     summary=lambda config: shorten(config.name),
     keywords=("memory", "get", "state", "previous", "load"),
 )
@@ -62,6 +63,7 @@ class SetConfig(NamedConfig):
     title="Remember",
     family=FAMILY,
     icon="save",
+    starter={"output_key": "remembered"},
     summary=lambda config: shorten(f"{config.name} = {config.value}") if config.name else "",
     keywords=("memory", "set", "state", "store", "counter"),
 )

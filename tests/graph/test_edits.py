@@ -27,6 +27,7 @@ def test_dropped_blocks_get_fresh_ids_and_keys_across_levels():
     second = edits.new_node(edits.add_node(root, first), "step", 0, 0)
     assert (first.config.output_key, second.config.output_key, first.position.x) == ("step_2", "step_3", 11)
     assert first.id != second.id
+    assert edits.new_node(root, "memory.get", 0, 0).config.output_key == "recalled"
 
 
 @pytest.mark.parametrize("block", list(CATALOG), ids=lambda block: block.type)

@@ -114,7 +114,9 @@ class PlaceholderPage(QWidget):
     def _swap(self) -> None:
         assert self._node is not None
         block = CATALOG[self.blocks.chosen]
-        config = block.starter | _fitting(self._node, block.type)[0]
+        # A starter's result name may be taken here, and the node then keeps its own, or none.
+        starter = {key: value for key, value in block.starter.items() if key != "output_key"}
+        config = starter | _fitting(self._node, block.type)[0]
         raw = with_data_as_config(self._node.raw) | {"type": block.type, "config": config}
         self._replace(f"Swap for {block.title}", raw)
 
