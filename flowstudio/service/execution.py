@@ -9,7 +9,7 @@ from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.setup import RunSetup
 from flowstudio.service.delivery import deliver, failure_of
 from flowstudio.service.events import RUN_FAILED
-from flowstudio.service.host import StoredHost, Surroundings
+from flowstudio.service.host import Notification, StoredHost, Surroundings
 from flowstudio.service.replies import reply_without_respond
 from flowstudio.service.stored_run import StoredRun
 from flowstudio.store import run_states
@@ -103,7 +103,7 @@ class Execution:
 
         await around.db.commit(end_and_tell, "runs", "approvals", "due")
         if unnoticed:
-            around.notify(f"{start.name or 'A flow'} failed", ending.message)
+            around.notify(Notification(f"{start.name or 'A flow'} failed", ending.message, is_failure=True))
 
     @property
     def is_busy(self) -> bool:

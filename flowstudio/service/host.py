@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from sqlite3 import Connection as Sql
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
@@ -42,6 +42,12 @@ _LOG = (
 T = TypeVar("T")
 
 
+class Notification(NamedTuple):
+    title: str
+    message: str
+    is_failure: bool = False
+
+
 @dataclass(kw_only=True)
 class Surroundings:
     """What all the runs of one service share."""
@@ -49,7 +55,7 @@ class Surroundings:
     db: Database
     deployments: Deployments
     connections: Connections
-    notify: Callable[[str, str], None]
+    notify: Callable[[Notification], None]
     senders: dict[str, asyncio.Future[Reply]] = field(default_factory=dict)  # webhooks that await a reply
     executing: dict[str, "Execution"] = field(default_factory=dict)
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
@@ -107,7 +113,7 @@ class StoredHost(Host):
         self._db.append_unawaited(_LOG, (self._start.id, self._owner, *line))
 
     async def notify(self, title: str, message: str) -> None:
-        self._around.notify(self.mask(title), self.mask(message))
+        self._around.notify(Notification(self.mask(title), self.mask(message)))
 
     async def wait_until(self, context: BlockContext, deadline: float) -> None:
         if not await sleep_if_short(deadline, self._around.stopping):

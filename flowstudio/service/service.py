@@ -21,7 +21,7 @@ from flowstudio.service.delivery import Delivered, deliver
 from flowstudio.service.deployments import Deployments, blockers, gather, sources_of
 from flowstudio.service.events import Event
 from flowstudio.service.executor import Executor
-from flowstudio.service.host import Surroundings
+from flowstudio.service.host import Notification, Surroundings
 from flowstudio.service.stored_run import StoredRun, Watchers, WrapJournal
 from flowstudio.service.triggers import webhooks
 from flowstudio.service.triggers.ownership import Triggers
@@ -48,7 +48,7 @@ class Service:
         self.runs = RunStore(self.db)
         self.connections = Connections(self.db)
         # Shows a desktop notification, where there is a desktop.
-        self.notifier: Callable[[str, str], object] = lambda title, text: flow_log.info("%s: %s", title, text)
+        self.notifier: Callable[[Notification], object] = lambda note: flow_log.info("%s: %s", *note[:2])
         self.deployments = Deployments(self.flows, lambda: self.db.setting("flows_version"))
         around = Surroundings(
             db=self.db, deployments=self.deployments, connections=self.connections, notify=self._notify
@@ -124,9 +124,9 @@ class Service:
             except Exception:
                 log.exception("A listener failed on a change.")
 
-    def _notify(self, title: str, message: str) -> None:
+    def _notify(self, notification: Notification) -> None:
         try:
-            self.notifier(title, message)
+            self.notifier(notification)
         except Exception:
             log.exception("A notification could not be shown.")
 

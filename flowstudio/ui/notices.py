@@ -26,7 +26,7 @@ _LONGEST_TEXT = 600
 class Message(QFrame):
     def __init__(self, text: str, tone: Tone, actions: Mapping[str, Callback], dismiss: Callback) -> None:
         super().__init__()
-        self.text = text
+        self.text, self.tone = text, tone
         self.setAccessibleName(text)
         self.label = plain_label(
             text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…", wrap=True

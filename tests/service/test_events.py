@@ -50,7 +50,7 @@ async def test_a_circle_that_doubles_is_stopped_too(service, monkeypatch):
 
 async def test_a_failed_live_run_notifies_and_starts_a_handler_that_cannot_start_itself(service, effects):
     shown = []
-    service.notifier = lambda *notice: shown.append(notice)
+    service.notifier = shown.append
     report = effect("report", "{{ input.flow }}: {{ input.error.message }}")
     await publish(
         service, "handler", chain(report, node("f", "fail", message="too"), event_types=["run.failed"])
@@ -62,7 +62,7 @@ async def test_a_failed_live_run_notifies_and_starts_a_handler_that_cannot_start
     await service.emit("order")
 
     await until(lambda: len(shown) == 2)
-    assert shown == [("Orders failed", "no stock"), ("handler failed", "too")]
+    assert shown == [("Orders failed", "no stock", True), ("handler failed", "too", True)]
     assert (values(effects), service.runs.count()) == (["Orders: no stock"], 3)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 
 from flowstudio.engine.host import now_ms
+from flowstudio.service.host import Notification
 from flowstudio.store.questions import Approval, pending_approvals
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.runs.desktop import Desktop
@@ -93,7 +94,8 @@ class Attention(QObject):
             new = [each for each in new if not self._is_in_view(each)]
         if new:
             more = f" (and {len(new) - 1} more)" if len(new) > 1 else ""
-            self._desktop.notify(f"{new[0].flow_name} needs approval", new[0].title + more, "approvals")
+            notification = Notification(f"{new[0].flow_name} needs approval", new[0].title + more)
+            self._desktop.notify(notification, "approvals")
 
     def _is_in_view(self, approval: Approval) -> bool:
         window, bench = self._window, debugger_of(self._window).bench

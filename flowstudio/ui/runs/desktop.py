@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QProcess, QTimer
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
+from flowstudio.service.host import Notification
 from flowstudio.store.flows import FlowRow
 from flowstudio.ui.widgets import Callback, ask
 from flowstudio.ui.wording import counted
@@ -31,7 +32,7 @@ class Desktop(QObject):
         self._window = window
         self._tray: QSystemTrayIcon | None = None
         self._arrived = 0  # notifications since `_burst` began
-        self._held = ""
+        self._held = Notification("", "")
         self._page = "runs"  # where the latest notification leads
         self._burst = QTimer(self, singleShot=True, interval=QUIET_MS)
         self._burst.timeout.connect(self._end_burst)
@@ -39,26 +40,28 @@ class Desktop(QObject):
         window.add_close_guard(self._ask_before_closing)
         window.ended.connect(self._leave_tray)
 
-    def notify(self, title: str, message: str, page: str = "runs") -> None:
+    def notify(self, notification: Notification, page: str = "runs") -> None:
         if self._window.has_ended:
             return
         if not self._burst.isActive():
             self._burst.start()
         self._arrived += 1
         if self._arrived <= MOST_AT_ONCE:
-            self._show(title, message, page)
+            self._show(notification, page)
         else:
-            self._held = f"{title}: {message}"
+            self._held = notification
 
     def _end_burst(self) -> None:
         held, self._arrived = self._arrived - MOST_AT_ONCE, 0
         if held > 0:
-            self._show(counted(held, "more notification"), f"The latest: {self._held}", "runs")
+            latest = f"The latest: {self._held.title}: {self._held.message}"
+            self._show(self._held._replace(title=counted(held, "more notification"), message=latest), "runs")
             self._arrived = MOST_AT_ONCE
             self._burst.start()
 
-    def _show(self, title: str, message: str, page: str) -> None:
-        title, message, self._page = title[:_LONGEST_MESSAGE], message[:_LONGEST_MESSAGE], page
+    def _show(self, notification: Notification, page: str) -> None:
+        title, message = notification.title[:_LONGEST_MESSAGE], notification.message[:_LONGEST_MESSAGE]
+        self._page = page
         if sender := shutil.which("notify-send"):
             # It reads the message as markup, and backslashes as escapes.
             body = html.escape(message, quote=False).replace("\\", "\\\\")
@@ -67,7 +70,8 @@ class Desktop(QObject):
             self._enter_tray().showMessage(title, message, self._window.windowIcon())
         # A desktop may hide or drop notifications without saying so.
         action = (f"Show {page}", lambda: self._window.sidebar.show_page(page))
-        self._window.toast(": ".join(filter(None, (title, message))), action)
+        text = ": ".join(filter(None, (title, message)))
+        self._window.toast(text, action, tone="error" if notification.is_failure else "info")
 
     def _ask_before_closing(self, proceed: Callback) -> None:
         window = self._window

@@ -4,6 +4,7 @@ import sys
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QSystemTrayIcon
 
+from flowstudio.service.host import Notification
 from flowstudio.ui.runs import desktop
 from tests.service.support import chain, node, publish
 from tests.ui.driving import press, press_in_toast, question, toasts, words_in
@@ -26,6 +27,7 @@ def test_a_failed_run_is_announced_and_counted_until_the_runs_are_seen(
 ):
     finish(service.emit("order"))
     qtbot.waitUntil(lambda: "Stock failed: Out of stock" in toasts(window))
+    assert [toast.tone for toast in window.toasts.shown] == ["error"]
     qtbot.waitUntil(lambda: mark_on(window, "Runs") == "1")
     press_in_toast(window, "Show runs")
     assert (window.sidebar.open_page, mark_on(window, "Runs")) == ("runs", "")
@@ -45,6 +47,7 @@ def test_the_notify_block_reaches_the_desktop_as_plain_text(
         service.start_run(chain(node("tell", "notify", title="-u low", message="<b>1 & 2</b>"))).get_result()
     )
     assert "-u low: <b>1 & 2</b>" in toasts(window)
+    assert [toast.tone for toast in window.toasts.shown] == ["info"]
     qtbot.waitUntil(lambda: heard.exists() and heard.read_text().endswith("]"))
     assert json.loads(heard.read_text())[1:] == ["--", "-u low", "&lt;b&gt;1 &amp; 2&lt;/b&gt;"]
 
@@ -53,7 +56,7 @@ def test_a_flood_of_notifications_is_summed_up(qtbot, open_window, monkeypatch):
     monkeypatch.setattr(desktop, "QUIET_MS", 20)
     window = open_window()
     for number in range(50):
-        window.service.notifier("Failed", f"number {number}")
+        window.service.notifier(Notification("Failed", f"number {number}"))
     assert toasts(window) == "Failed: number 0 Failed: number 1 Failed: number 2"
     qtbot.waitUntil(lambda: "47 more notifications: The latest: Failed: number 49" in toasts(window))
 
