@@ -185,16 +185,18 @@ class _EntryChecks:
     ) -> None:
         source = self.read.expression(entry, path, key)
         if (predicate := predicate_in(source)) is None:
-            self.sources(subject, source, (*path, key), roots)
+            self.sources(subject, source, (*path, key), roots, yes_or_no=True)
         else:
             self.name(subject, Name("conditions", predicate, (*path, key)))
 
-    def sources(self, subject: str, value: object, path: FlowPath, roots: frozenset[str]) -> None:
+    def sources(
+        self, subject: str, value: object, path: FlowPath, roots: frozenset[str], *, yes_or_no: bool = False
+    ) -> None:
         if isinstance(value, dict | list):
             for key, part in value.items() if isinstance(value, dict) else enumerate(value):
                 self.sources(subject, part, (*path, key), roots)
         elif isinstance(value, str) and value.strip():
-            self.report(source_problem(subject, value, roots, path))
+            self.report(source_problem(subject, value, roots, path, yes_or_no=yes_or_no))
             read = (reference.path for reference in references(value))
             for name in dict.fromkeys(
                 str(keys[1]) for keys in read if keys[0] == "sources" and len(keys) > 1

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, field_specs
+from flowstudio.graph.fields import DYNAMIC_KINDS, TEMPLATE_KINDS, Kind, Mark, field_specs
 
 M = TypeVar("M", bound=BaseModel)
 _OPAQUE_KINDS = (Kind.GRAPH, Kind.JSON)
@@ -16,6 +16,7 @@ class FieldText(NamedTuple):
     kind: Kind
     source: str
     applies: bool  # False while a ShownWhen rule hides the field
+    yes_or_no: bool
 
     @property
     def is_template(self) -> bool:
@@ -37,11 +38,11 @@ def field_texts(config: BaseModel) -> list[FieldText]:
 def rewrite_texts(config: M, rewrite: Callable[[FieldText], str]) -> M:
     """The config with each text rewritten; the same object if none changed."""
 
-    def visit(value: Any, path: tuple[str | int, ...], kind: Kind, applies: bool) -> Any:
+    def visit(value: Any, path: tuple[str | int, ...], kind: Kind, applies: bool, test: bool) -> Any:
         if isinstance(value, str):
             if kind not in DYNAMIC_KINDS or not value.strip():
                 return value
-            rewritten = rewrite(FieldText(path, kind, value, applies))
+            rewritten = rewrite(FieldText(path, kind, value, applies, test))
             return value if rewritten == value else rewritten
         if isinstance(value, BaseModel):
             changes = {}
@@ -52,17 +53,18 @@ def rewrite_texts(config: M, rewrite: Callable[[FieldText], str]) -> M:
                     and spec.kind not in _OPAQUE_KINDS
                     and (type(old) is not str or spec.kind in DYNAMIC_KINDS)
                 ):
-                    new = visit(old, (*path, spec.key), spec.kind, applies and spec.applies_to(value))
+                    shown = applies and spec.applies_to(value)
+                    new = visit(old, (*path, spec.key), spec.kind, shown, Mark.YES_OR_NO in spec.marks)
                     if new is not old:
                         changes[spec.name] = new
             return value.model_copy(update=changes) if changes else value
         if isinstance(value, list):
-            items = [visit(item, (*path, index), kind, applies) for index, item in enumerate(value)]
+            items = [visit(item, (*path, index), kind, applies, test) for index, item in enumerate(value)]
             return value if items == value else items
         if isinstance(value, dict):
-            entries = {key: visit(item, (*path, key), kind, applies) for key, item in value.items()}
+            entries = {key: visit(item, (*path, key), kind, applies, test) for key, item in value.items()}
             return value if entries == value else entries
         return value
 
-    result: M = visit(config, (), Kind.PLAIN, True)
+    result: M = visit(config, (), Kind.PLAIN, True, False)
     return result

@@ -57,14 +57,20 @@ class Write(NamedTuple):
 
 
 def source_problem(
-    subject: str, source: str, roots: frozenset[str], field: FlowPath, *, template: bool = False
+    subject: str,
+    source: str,
+    roots: frozenset[str],
+    field: FlowPath,
+    *,
+    template: bool = False,
+    yes_or_no: bool = False,
 ) -> Problem | None:
     error = (check_template if template else check_expression)(source, roots)
     if error is None:
         return None
     read = (str(reference.path[0]) for reference in references(source, template))
     root = next((root for root in read if root not in roots), None)
-    if not template and (slip := slip_in_expression(source, roots)):
+    if not template and (slip := slip_in_expression(source, roots, yes_or_no=yes_or_no)):
         code = "bad-expression" if root is None else "unknown-root"
         return _slip_problem("error", code, f"{subject}: {error}.", field, slip)
     if root is None:
@@ -85,7 +91,9 @@ def source_problem(
 def _slip_problem(
     level: Literal["error", "warning"], code: str, message: str, field: FlowPath, slip: Slip
 ) -> Problem:
-    offer = functools.partial(_offer_value, field, slip.fix_title, slip.meant)
+    def offer(full_id: str) -> list[Fix]:
+        return [Fix(title, fixes.set_field(full_id, field, meant)) for title, meant in slip.meant.items()]
+
     return Problem(level, code, f"{message} {slip.advice}", field, offer)
 
 
@@ -157,7 +165,14 @@ class NodeFacts:
     def source_problems(self, roots: frozenset[str], homes: Mapping[str, str]) -> Iterator[Problem]:
         for text in self._texts:
             here = roots_of_field(self._type, text.path, text.kind, roots)
-            problem = source_problem(self.subject, text.source, here, text.path, template=text.is_template)
+            problem = source_problem(
+                self.subject,
+                text.source,
+                here,
+                text.path,
+                template=text.is_template,
+                yes_or_no=text.yes_or_no,
+            )
             if problem and (slip := slip_of_root(text.source, text.is_template, here, homes)):
                 problem = _slip_problem("error", problem.code, f"{self.subject}:", text.path, slip)
             if problem:

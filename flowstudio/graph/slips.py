@@ -24,8 +24,7 @@ _PART = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 
 class Slip(NamedTuple):
     advice: str
-    fix_title: str
-    meant: str
+    meant: dict[str, str]  # by the title of its fix
 
 
 def slip_in_text(text: str) -> Slip | None:
@@ -33,21 +32,29 @@ def slip_in_text(text: str) -> Slip | None:
     path = text.strip()
     if not _PATH.fullmatch(path) or _FILE_NAME.fullmatch(path):
         return None
-    return Slip(f"To use its value, write {{{{ {path} }}}}.", "Use its value", f"{{{{ {path} }}}}")
+    return Slip(f"To use its value, write {{{{ {path} }}}}.", {"Use its value": f"{{{{ {path} }}}}"})
 
 
-def slip_in_expression(source: str, roots: frozenset[str]) -> Slip | None:
-    """For an expression that has a fault."""
+def slip_in_expression(source: str, roots: frozenset[str], *, yes_or_no: bool) -> Slip | None:
+    """For an expression that has a fault. A test is never read as text, which would always be true."""
     source = source.strip()
     if _PART.search(source) and check_template(source, roots) is None:
-        meant = _as_expression(source)
-        if check_expression(meant, roots) is None:
-            return Slip("This field is an expression, so it takes no {{ }}.", "Rewrite it", meant)
-    elif _WORDS.fullmatch(source):
+        readings = {"Drop the braces": _as_code(source)}
+        if not yes_or_no and len(_PART.sub(".", source)) > 1:
+            readings["Make it text"] = _as_text(source)
+        # A part between quotes would parse as code too, but no longer be read.
+        reads = len(references(source, True))
+        meant = {
+            title: each
+            for title, each in readings.items()
+            if check_expression(each, roots) is None and len(references(each)) >= reads
+        }
+        return Slip("This field is an expression, so it takes no {{ }}.", meant)
+    if not yes_or_no and _WORDS.fullmatch(source):
         first = re.split(r"\W", source)[0]
         if not nearest(first, roots) and first.lower() not in _NO_TEXT:
             quoted = json.dumps(source, ensure_ascii=False)
-            return Slip("If this is text, put it in quotes.", "Make it text", quoted)
+            return Slip("If this is text, put it in quotes.", {"Make it text": quoted})
     return None
 
 
@@ -60,15 +67,21 @@ def slip_of_root(source: str, template: bool, roots: frozenset[str], homes: Mapp
             meant = f"{meant[: found.start]}{homes[name]}.{meant[found.start :]}"
     if not path or (check_template if template else check_expression)(meant, roots):
         return None
-    return Slip(f"Write {path}, with its root.", f"Use {path}", meant)
+    return Slip(f"Write {path}, with its root.", {f"Use {path}": meant})
 
 
-def _as_expression(template: str) -> str:
-    parts = _PART.split(template)
-    if len(parts) == 3 and not parts[0] and not parts[2]:
-        return str(parts[1].strip())
+def _as_code(template: str) -> str:
+    def bare(part: re.Match[str]) -> str:
+        code, touching = part[1].strip(), template[: part.start()][-1:] + template[part.end() :][:1]
+        is_safe = part[0] == template or (re.fullmatch(r"[\w.]+", code) and not touching.strip())
+        return code if is_safe else f"({code})"
+
+    return _PART.sub(bare, template)
+
+
+def _as_text(template: str) -> str:
     pieces = (
         f"${{{part.strip()}}}" if index % 2 else re.sub(r"[`\\$]", r"\\\g<0>", part)
-        for index, part in enumerate(parts)
+        for index, part in enumerate(_PART.split(template))
     )
     return f"`{''.join(pieces)}`"

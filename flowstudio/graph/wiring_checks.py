@@ -163,7 +163,7 @@ class _LevelChecks:
         return (
             ends[0]
             if len(ends) == 1
-            and not structure.body_outlets(ends[0])
+            and not (structure.bodies[ends[0]] or structure.body_outlets(ends[0]))
             and structure.shapes[ends[0]].type != "if"
             else None
         )

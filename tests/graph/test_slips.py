@@ -48,6 +48,44 @@ def test_text_in_an_expression_field_is_explained_and_rewritten(typed, advice, v
     assert evaluate(config.mappings[0].from_, {"input": {"n": 2}}) == value
 
 
+def offered(graph, read):
+    (issue,) = validate_graph(graph)
+    return {fix.title: read(nodes_by_id(fix.apply(graph))["n"].config) for fix in issue.fixes}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("{{ input.n }} > 100", ["input.n > 100"]),
+        ('{{ input.n || 1 }} == "paid"', ['(input.n || 1) == "paid"']),
+        ('{{ input.n }} == "{{ input.m }}"', []),
+        ("{{ input.n }} is large", []),
+        ("approved", []),
+    ],
+)
+def test_no_fix_turns_a_condition_into_text_that_is_always_true(typed, meant):
+    case = draw("t>n", n=("if", {"cases": [{"label": "yes", "when": typed}]}))
+    assert list(offered(case, lambda config: config.cases[0].when).values()) == meant
+    where = draw("t>n", n=("list.filter", {"items": "input", "where": typed}))
+    assert list(offered(where, lambda config: config.where).values()) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        ("{{ input.n }} + 1", {"Drop the braces": 3, "Make it text": "2 + 1"}),
+        ("{{ input.n }}-{{ input.n }}", {"Drop the braces": 0, "Make it text": "2-2"}),
+        ("{{ input.n }}px", {"Make it text": "2px"}),
+        ("{{ input.n + 1 }}", {"Drop the braces": 3}),
+    ],
+)
+def test_a_value_in_braces_is_offered_each_reading_that_it_has(typed, values):
+    def value_of(config):
+        return evaluate(config.mappings[0].from_, {"input": {"n": 2}})
+
+    assert offered(draw("t>n", n=setting(typed)), value_of) == values
+
+
 @pytest.mark.parametrize("typed", ["inptu.name", "input.", "True", "loop.item", "1 +"])
 def test_a_faulty_expression_is_not_taken_for_text(typed):
     (issue,) = validate_graph(draw("t>n", n=setting(typed)))
@@ -98,7 +136,12 @@ def test_a_field_is_named_as_its_form_names_it():
 def test_a_loose_node_is_connected_in_one_step_where_the_flow_has_one_end():
     issue, _ = after_fix(draw("t>a n"))
     assert issue.fixes[0].title == "Run it after “a”"
-    for graph in (draw("t>a a.error>b n", a=BOOM), draw("t>l n", l=TWICE), draw("t>f n", f="finish")):
+    for graph in (
+        draw("t>a a.error>b n", a=BOOM),
+        draw("t>l n", l=TWICE),
+        draw("t>f n", f="finish"),
+        draw("t>l>f l.body>b n", l=TWICE, f="finish"),
+    ):
         assert [list(issue.fixes) for issue in validate_graph(graph)] == [[]]
 
 

@@ -68,7 +68,8 @@ class SourceEditor(TextEditor):
             homes = {name: root for root in ("steps", "vars") for name in known.get(root, ())}
             if slip := slip_of_root(text, self.template, roots, homes):
                 return slip.advice, "error"
-            slip = None if self.template else slip_in_expression(text, roots)
+            yes_or_no = Mark.YES_OR_NO in self.slot.spec.marks
+            slip = None if self.template else slip_in_expression(text, roots, yes_or_no=yes_or_no)
             return f"{self.error.message}. {slip.advice}" if slip else self.error.message, "error"
         note = super().current_note()
         return note if note[0] else self.preview
