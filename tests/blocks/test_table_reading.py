@@ -276,23 +276,16 @@ async def test_a_workbook_that_cannot_be_read_faithfully_is_refused(run_block, t
 
 
 @pytest.mark.parametrize(
-    ("title", "table"),
-    [
-        ("Staff\n\n", "email\na@example.com\nb@example.com\n"),
-        ("# Exported: 2026-01-31\n# Source: Acme\n", "Who\na@example.com\nb@example.com\n"),
-        ("Staff, head office\n", "First name,City\nAda,London\nBo,Oslo\n"),
-        ("Branch:,North\n", "Name,Team\nAda,Sales\nBo,Support\n"),
-        ("Staff,2026-01-31\n", "Name,Team\nAda,Sales\nBo,Support\n"),
-    ],
-)
-async def test_a_title_as_wide_as_a_table_of_text_is_left_out(read, title, table):
-    assert await read(title + table) == await read(table)
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Staff\nName\nAda\nBo\n",
+        "Staff\n\nemail\na@example.com\nb@example.com\n",
+        "# Exported: 2026-01-31\n# Source: Acme\nWho\na@example.com\nb@example.com\n",
+        "Staff, head office\nFirst name,City\nAda,London\nBo,Oslo\n",
+        "Branch:,North\nName,Team\nAda,Sales\nBo,Support\n",
+        "Staff,2026-01-31\nName,Team\nAda,Sales\nBo,Support\n",
+        "Member, Login\nAnn,pending\nBo,b@example.com\nCy,c@example.com\n",
+        "Mitglied:,Zugang:\nAnn,offen\nBo,b@example.com\nCy,c@example.com\n",
         "Staff,North\nName,Team\nAda,Sales\nBo,Support\n",
         "Staff,North\nWho,Reach at\nAda,a@example.com\nBo,b@example.com\n",
         "Harvest,North\n\nFruit,Taste\napple,sweet\nlime,sour\n",
@@ -319,3 +312,8 @@ async def test_what_may_be_a_title_over_a_table_of_text_is_not_taken_for_the_hea
 )
 async def test_a_table_of_text_without_a_title_keeps_its_first_line_as_the_header(read, text):
     assert (await read(text))["columns"] == text.partition("\n")[0].split(",")
+
+
+@pytest.mark.parametrize("rest", ["Ada,cook\nBo,clean\nCy,walk\n", "Ada,none\nBo,1\nCy,2\n"])
+async def test_a_line_break_in_a_column_name_is_no_gap_under_a_title(read, rest):
+    assert await read('Who,"What\nand where"\n' + rest) == await read("Who,What and where\n" + rest)

@@ -151,5 +151,6 @@ async def test_a_workbook_cannot_be_appended_to(run_block):
 
 async def test_one_object_is_one_row_but_a_whole_result_is_not(round_trip):
     assert await round_trip({"name": "Ada", "n": 1}, FORMS[0]) == [{"name": "Ada", "n": 1}]
+    assert await round_trip({"name": "Bo", "tags": []}, FORMS[0]) == [{"name": "Bo", "tags": "[]"}]
     with pytest.raises(BlockError, match="Expected a list"):
         await round_trip({"rows": [{"n": 1}], "columns": ["n"]}, FORMS[0])

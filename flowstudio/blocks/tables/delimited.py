@@ -55,8 +55,10 @@ def _records(lines: list[str], separator: str, grid: Grid) -> Iterator[tuple[int
         reader = csv.reader(rest, delimiter=separator or "\0", skipinitialspace=True, strict=True)
         try:
             for cells in reader:
-                yield done + 1, cells
-                done = start + reader.line_num
+                first, done = done + 1, start + reader.line_num
+                if done > first and len(grid.rows) <= LINES_ABOVE_HEADER:
+                    grid.continued.update(range(first + 1, done + 1))
+                yield first, cells
         except csv.Error:
             wasted += start + reader.line_num - done
             if wasted > 10 * len(lines):

@@ -36,6 +36,10 @@ class Grid:
     rows: list[Row] = field(default_factory=list)  # without the empty ones
     broken: list[Rejection] = field(default_factory=list)
     spaced: set[int] = field(default_factory=set)  # early lines with a space after a separator, as in prose
+    continued: set[int] = field(default_factory=set)  # early lines that go on with a quoted cell
+
+    def has_gap(self, upper: Row, lower: Row) -> bool:
+        return not self.continued.issuperset(range(upper.line + 1, lower.line))
 
 
 def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
@@ -61,15 +65,14 @@ def figures(cells: Cells) -> int:
     return sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in cells)
 
 
-def _is_title(upper: Row, lower: Row, below: list[Cells], spaced: set[int]) -> bool:
+def _is_title(upper: Row, lower: Row, below: list[Cells], grid: Grid) -> bool:
     """Whether `lower` is a better header than `upper`, judging by the rows `below` both."""
     title, cells = upper.cells, lower.cells
-    marked = lower.line > upper.line + 1 or figures(title) or _REMARK.search(str(title[0]))
+    marked = grid.has_gap(upper, lower) or figures(title) or _REMARK.search(str(title[0]))
     if filled(cells) <= filled(title):
         over_figures = below and not figures(cells) and all(map(figures, below))
-        is_prose = upper.line in spaced and lower.line not in spaced
-        heads = over_figures or _heads_better(cells, title, below)
-        return bool(filled(cells) == filled(title) and (marked or is_prose) and heads)
+        is_prose = upper.line in grid.spaced and lower.line not in grid.spaced
+        return bool(filled(cells) == filled(title) and (marked or is_prose) and over_figures)
     if filled(title) == 1:
         # A header over an unnamed index column has one name too, but it is in the last place.
         if extent(title) == extent(cells) and figures(cells):
@@ -99,14 +102,14 @@ def _heads_better(cells: Cells, upper: Cells, below: list[Cells]) -> bool:
     return any(word and not _NO_VALUE.fullmatch(word) for word in words)
 
 
-def _may_be_a_title(rows: list[Row]) -> bool:
+def _may_be_a_title(rows: list[Row], grid: Grid) -> bool:
     """Whether the first row is set apart like a title, or the second, as wide, would head the rest better."""
     if len(rows) < 3:
         return False
     upper, lower, *below = (row.cells for row in rows)
     if filled(lower) != filled(upper) or _patterned(lower) or _headings(upper) or upper == lower:
         return False
-    has_gap = rows[1].line > rows[0].line + 1 and rows[2].line == rows[1].line + 1
+    has_gap = grid.has_gap(rows[0], rows[1]) and not grid.has_gap(rows[1], rows[2])
     is_label = str(upper[0]).endswith(":") and not str(upper[extent(upper) - 1]).endswith(":")
     return has_gap or is_label or bool(re.match("#.*:", str(upper[0]))) or _heads_better(lower, upper, below)
 
@@ -123,10 +126,10 @@ def find_header(grid: Grid, expected: set[str]) -> int:
         )
         if under_way and filled(lower.cells) <= filled(upper.cells):
             continue
-        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]], grid.spaced):
+        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]], grid):
             header = index
     both = _could_both_head([row.cells for row in rows[header : header + 50]])
-    if both or _may_be_a_title(rows[header : header + 50]):
+    if both or _may_be_a_title(rows[header : header + 50], grid):
         named = [at for at in (header, header + 1) if expected & {str(c).lower() for c in rows[at].cells}]
         if not named:
             raise BlockError(

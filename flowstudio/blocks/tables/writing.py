@@ -34,6 +34,8 @@ from flowstudio.graph.configs import ActionConfig
 from flowstudio.graph.fields import Expression, FilePath, Mark, Text
 
 _EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx")
+# What a table, a query, a feed and a request give. The list inside one was meant, not a row of JSON.
+_WHOLE_RESULTS = ({"rows"}, {"title", "link", "items"}, {"status", "headers", "body"})
 
 
 class WriteConfig(ActionConfig):
@@ -79,10 +81,8 @@ def _check(config: WriteConfig) -> Iterator[str]:
 
 
 def _is_one_row(value: Any) -> bool:
-    """An object that holds a list of objects is more likely a step's whole result, given by mistake."""
-    return isinstance(value, dict) and not any(
-        isinstance(field, list) and (not field or isinstance(field[0], dict)) for field in value.values()
-    )
+    """By its keys alone, so that a flow which passed its test takes every later record too."""
+    return isinstance(value, dict) and not any(value.keys() >= keys for keys in _WHOLE_RESULTS)
 
 
 def _table(config: WriteConfig, context: BlockContext) -> tuple[list[str], list[dict[str, Any]]]:
