@@ -1,7 +1,6 @@
 """Receives webhooks. What a request leads to is up to the `Endpoint` that its path names."""
 
 import asyncio
-import contextlib
 import hmac
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -150,9 +149,7 @@ def _form(data: bytes, charset: str | None) -> dict[str, Any]:
 
     def text(part: str) -> str:
         raw = part.encode("latin-1")
-        with contextlib.suppress(UnicodeDecodeError):
-            return raw.decode(charset or "utf-8")
-        return raw.decode(charset or "cp1252")
+        return raw.decode(charset or ("cp1252" if raw.decode(errors="ignore").isascii() else "utf-8"))
 
     pairs = parse_qsl(data.decode("latin-1"), keep_blank_values=True, encoding="latin-1")  # byte for byte
     return _fields(MultiDict((text(name), text(value)) for name, value in pairs))

@@ -75,6 +75,12 @@ PACKED = [
 ]
 
 
+@pytest.mark.parametrize(("encoding", "packed"), PACKED, ids=range(len(PACKED)))
+async def test_a_line_break_after_a_compressed_answer_does_no_harm(call, site, encoding, packed):
+    site.handler = lambda request: web.Response(body=packed + b"\r\n", headers={"Content-Encoding": encoding})
+    assert (await call(response="text"))["body"] == ROWS.decode()
+
+
 @pytest.mark.parametrize(("encoding", "packed"), PACKED, ids=["gzip", "members", "zlib", "raw"])
 async def test_a_compressed_answer_without_a_length_counts_only_if_it_is_whole(call, site, encoding, packed):
     head = f"HTTP/1.1 200 OK\r\nContent-Encoding: {encoding}\r\n\r\n".encode()

@@ -190,6 +190,9 @@ def test_a_guess_takes_no_ordinary_header_and_stops_no_flow_with_a_computed_serv
     ordinary = dict.fromkeys(
         ("X-Request-Id", "X-Cache-Key", "X-Project-Key", "X-Page-Token", "X-Author"), KEY
     )
+    ordinary |= dict.fromkeys(
+        ("X-Auth-Tenant-Id", "X-Passenger-Id", "X-Session-Date", "X-Auth-User", "X-Key-Id"), KEY
+    )
     ordinary |= {
         "X-Sort-Key": "created_at_descending",
         "X-Auth-Type": "oauth2",

@@ -237,9 +237,10 @@ async def test_a_form_reads_the_same_in_either_encoding(service, hook, client, c
     [
         ("a=%EB", "; charset=utf-8", 400, "utf-8"),
         ("a=%81", "", 400, "0x81"),
+        ("a=caf%C3%A9%E2%80", "", 400, "unexpected end"),
         ("a=1&" * 2000, "", 413, "fields"),
     ],
-    ids=["wrong charset", "no text", "too many"],
+    ids=["wrong charset", "no text", "cut off", "too many"],
 )
 async def test_a_form_that_cannot_be_read_is_refused(hook, client, data, charset, status, cause):
     headers = {**SIGNED, "Content-Type": f"application/x-www-form-urlencoded{charset}"}

@@ -12,7 +12,8 @@ DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error)
 def unpack(data: bytes, encoding: str, most: int) -> bytes:
     """No more than `most` bytes of gzip or deflate data. Raises one of DAMAGE."""
     if encoding == "gzip":
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
+        # Scripts add a line break. A stream's own last byte is none, unless it holds 144 MB or more.
+        return gzip.GzipFile(fileobj=io.BytesIO(data.rstrip())).read(most)
     has_header = data[0] & 0xF == zlib.DEFLATED  # some servers leave it out
     stream = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
     unpacked = stream.decompress(data, most)

@@ -12,10 +12,10 @@ _SECRET_HEADER = re.compile(
     r"|(api|access|auth)token|secret|password|^(x-)?auth(entication)?$"
 )
 # Such names also go with ordinary values, so the value has to look like a key as well.
-_HINTING_NAME = re.compile(r"key|token|auth|jwt|credential|session|pass|pwd|\bpat\b")
+_HINTING_NAME = re.compile(r"(key|token|auth|jwt|credentials?|session(-?id)?|\bpat)(-v?[0-9]+)?$")
 _ORDINARY_NAME = re.compile(
     r"idempoten|dedup|request|correlation|trace|cache|partition|routing|object|project|websocket|public"
-    r"|page|next|continuation|cursor|sync|[cx]srf|author\b|key-?id"
+    r"|page|next|continuation|cursor|sync|[cx]srf"
 )
 # As a secret, such a value would be masked wherever it appears in the flow's data.
 _SWITCH = re.compile(r"true|false|yes|no|on|off|[0-9]{1,3}", re.I)
