@@ -1,5 +1,6 @@
 """The Run and Debug menus, and the debugger's part of the toolbar and of a node's menu."""
 
+import functools
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -26,12 +27,8 @@ class DebugCommands(QObject):
         super().__init__(debugger)
         self._debugger = debugger
         self._actions: dict[str, QAction] = {}
-        window, add, later, on_run = debugger.window, self._add, self._later, self._on_run
-        self._menu = "Run"
-
-        def section() -> None:
-            window.menus[self._menu].addSeparator()
-
+        window, later, on_run = debugger.window, self._later, self._on_run
+        add, section = self._filling("Run")
         test_run = later("launching", "test_run")
         add("testRun", "Test run", test_run, "play", ("Ctrl+Return", "Ctrl+Enter", "F5"), "accent_text")
         add("stopRun", "Stop", _stop, "square", "Shift+F5", "error")
@@ -46,7 +43,7 @@ class DebugCommands(QObject):
         add("fixAndContinue", "Fix and continue…", later("continuing", "fix_and_continue"), "wrench")
         add("restoreRunGraph", "Restore this graph", later("past_runs", "restore_graph"), "rotate-ccw")
         add("saveAsTest", "Save as test…", later("saved_tests", "save_as_test"), "flask-conical")
-        self._menu = "Debug"
+        add, section = self._filling("Debug")
         add("pauseRun", "Pause", on_run(lambda run: run.inspection.stepper.pause()), "pause", "F7")
         add("continueRun", "Continue", on_run(lambda run: run.inspection.stepper.resume()), "play", "F8")
         add("stepRun", "Step", on_run(lambda run: run.inspection.stepper.step()), "step-forward", "F10")
@@ -79,8 +76,12 @@ class DebugCommands(QObject):
             if first:
                 menu.insertSeparator(first)
 
+    def _filling(self, menu: str) -> tuple[Callable[..., None], Callable[[], object]]:
+        return functools.partial(self._add, menu), lambda: self._debugger.window.menus[menu].addSeparator()
+
     def _add(
         self,
+        menu: str,
         name: str,
         text: str,
         run: Callable[[Bench], object],
@@ -94,7 +95,7 @@ class DebugCommands(QObject):
 
         menus = self._debugger.window.menus
         self._actions[name] = menus.add(
-            self._menu, name, text, on_bench, shortcut=shortcut, icon=icon, icon_color=color
+            menu, name, text, on_bench, shortcut=shortcut, icon=icon, icon_color=color
         )
 
     def _later(self, module: str, function: str) -> Callable[..., object]:

@@ -2,15 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QFileDialog
 
 from flowstudio.engine.host import now_ms
-from flowstudio.graph.configs import TriggerConfig
 from flowstudio.graph.models import FlowGraph, TriggerNode
-from flowstudio.graph.sources import FolderSource, ScheduleSource, WebhookSource, source_problem
+from flowstudio.graph.sources import FolderSource, ScheduleSource, WebhookSource
 from flowstudio.service import timetable
+from flowstudio.service.deployments import S, sources_of, trigger_of
 from flowstudio.service.events import RUN_FAILED
 from flowstudio.service.triggers import folders
 from flowstudio.store.runs import RunRow
@@ -20,16 +20,9 @@ from flowstudio.ui.workspace import Workspace
 if TYPE_CHECKING:
     from flowstudio.ui.debug.feature import Debugger
 
-S = TypeVar("S")
-
-
-def _trigger_of(graph: FlowGraph) -> TriggerConfig:
-    return next((node.config for node in graph.nodes if isinstance(node, TriggerNode)), TriggerConfig())
-
 
 def first_source(graph: FlowGraph, kind: type[S]) -> S | None:
-    sources = _trigger_of(graph).sources
-    return next((each for each in sources if isinstance(each, kind) and not source_problem(each)), None)
+    return next(iter(sources_of(graph, kind)), None)
 
 
 def default_input(graph: FlowGraph) -> dict[str, Any]:
@@ -44,7 +37,7 @@ def default_input(graph: FlowGraph) -> dict[str, Any]:
             "headers": {},
             "body": None,
         }
-    if RUN_FAILED in _trigger_of(graph).event_types:
+    if (trigger := trigger_of(graph)) and RUN_FAILED in trigger.event_types:
         error = {"kind": "step", "message": "This failure is made up for a test run.", "path": []}
         return {"run_id": "sample", "flow": "Sample flow", "flow_id": "sample", "error": error}
     return {}

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # The window waits while a folder is listed.
 _MOST_COUNTED = 2000
+_COUNT_AFTER_MS = 300  # each keystroke builds the panel anew
 _SOONEST_MS = 1000
 _LATEST_MS = 3_600_000
 
@@ -109,16 +110,14 @@ class FolderPanel(QWidget):
         )
         self.setLayout(column(self._place, row(self._open, self._try, None), gap=1))
         workspace.saved.connect(self._refresh)
-        self._refresh()
+        self._refresh(counts=False)
+        QTimer.singleShot(_COUNT_AFTER_MS, self, self._refresh)
 
-    def _folder(self) -> Path | None:
-        return watched_folder(self._workspace, self._source)
-
-    def _refresh(self) -> None:
+    def _refresh(self, *, counts: bool = True) -> None:
         usable = not source_problem(self._source)
-        folder = self._folder() if usable else None
+        folder = watched_folder(self._workspace, self._source) if usable else None
         text = f"Watches {folder}" if folder else "The folder is inside the flow's own, which saving creates."
-        if folder and (files := _files_waiting(folder, self._source.pattern)):
+        if counts and folder and (files := _files_waiting(folder, self._source.pattern)):
             text += f". It holds {files} now, and publishing starts a run for each that has had none."
         set_note(self._place, text, "hint")
         self._try.setVisible(usable)
@@ -126,5 +125,5 @@ class FolderPanel(QWidget):
         self._open.setVisible(folder is not None and folder.is_dir())
 
     def _open_folder(self) -> None:
-        if folder := self._folder():
+        if folder := watched_folder(self._workspace, self._source):
             QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
