@@ -1,5 +1,6 @@
 """The scene's items: one for each node, painted once and then cached."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -31,8 +32,10 @@ Changed = Literal["content", "outlets", "box"]
 class NodeItem(QGraphicsRectItem):
     """A rect item, so that Qt asks no Python for its bounds in each frame."""
 
-    def __init__(self, node: FlowNode) -> None:
+    def __init__(self, node: FlowNode, repaint: Callable[[QRectF], None]) -> None:
         super().__init__()
+        # Qt forgets where an item was if a frame comes between its move and the scene's next update.
+        self._vacate: Callable[[QRectF], None] = lambda area: None
         self.node = node
         self.look = _NO_LOOK
         self.left = self.top = 0.0
@@ -42,6 +45,7 @@ class NodeItem(QGraphicsRectItem):
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self._take_shape(_shape_of(node))
         self.go_home()
+        self._vacate = repaint
 
     def show_node(self, node: FlowNode) -> Changed:
         before, self.node = self.node, node
@@ -64,11 +68,13 @@ class NodeItem(QGraphicsRectItem):
             self.update()
 
     def place(self, x: float, y: float) -> None:
+        self._vacate(self.sceneBoundingRect())
         self.left, self.top = x, y
         self.box = QRectF(x, y, self.width, self.height)
         self.setPos(x, y)
 
     def resize(self, width: float, height: float) -> None:
+        self._vacate(self.sceneBoundingRect())
         self.width, self.height = width, height
         self.box = QRectF(self.left, self.top, width, height)
         right = PLUS_OFFSET + _MARGIN if self.outlet_y else _MARGIN

@@ -132,7 +132,8 @@ class FlowScene(QGraphicsScene):
             card = cards.get(node_id)
             if card is None:
                 card = spare.pop(node_id, None)
-                cards[node_id] = card = card if card and card.node is node else NodeItem(node)
+                card = card if card and card.node is node else NodeItem(node, self.repaint_area)
+                cards[node_id] = card
                 self.addItem(card)
                 recast = True
             elif card.node is not node:

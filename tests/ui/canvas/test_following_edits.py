@@ -1,9 +1,10 @@
 """An edit redraws only what it changed, so the result is held against a canvas drawn from nothing."""
 
+import functools
 import random
 
 import pytest
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRect
 from PySide6.QtWidgets import QApplication
 
 from flowstudio.graph import edits
@@ -82,3 +83,23 @@ def test_the_start_of_a_group_does_not_claim_to_be_run_by_hand(canvas):
     canvas.document.edit("Group", lambda _: grouped)
     canvas.document.show_level((group_id,))
     assert summary_on(canvas.card("start").node, canvas.card("start").look) == "the way in"
+
+
+@pytest.mark.parametrize("how", ["drag", "edit", "shrink"])
+def test_a_frame_that_comes_between_a_move_and_its_update_leaves_nothing_behind(qtbot, canvas, how):
+    view, middle = canvas.view, canvas.middle("loose")
+    canvas.press(middle)
+    canvas.move(middle + QPointF(0, 16))
+    qtbot.wait(20)
+    if how == "drag":
+        canvas.move(middle + QPointF(0, 200))
+    else:
+        canvas.view.cancel_gesture()
+        qtbot.wait(20)
+        moved = functools.partial(edits.move_nodes, positions={"loose": (400, 500)})
+        shrunk = functools.partial(edits.set_config, node_id="note", changes={"width": 120, "height": 64})
+        canvas.document.edit("Edit", moved if how == "edit" else shrunk)
+    view.viewport().repaint(QRect(0, 0, 1, 1))
+    qtbot.wait(20)
+    on_screen = view.screen().grabWindow(view.winId()).toImage()
+    assert on_screen == view.grab().toImage().convertToFormat(on_screen.format())
