@@ -80,6 +80,10 @@ class FlowStore:
         found = self._select("AND id = ?", name_or_id) or self._select("AND name = ?", name_or_id)
         return found[0] if found else None
 
+    def exists(self, flow_id: str) -> bool:
+        """Even as a deleted flow, which a save brings back."""
+        return bool(self._db.value("SELECT 1 FROM flows WHERE id = ?", (flow_id,)))
+
     def get(self, flow_id: str) -> FlowRow:
         if flow := self.find(flow_id):
             return flow

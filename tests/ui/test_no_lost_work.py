@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from flowstudio.graph import edits
 from flowstudio.graph.reading import read_graph
-from flowstudio.store import database
+from flowstudio.store import backup, database
+from flowstudio.store.beside import BesideFlow
+from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.lifecycle import open_service
 from tests.ui.driving import (
     badge_shows,
@@ -246,3 +248,18 @@ def test_a_damaged_database_at_start_still_allows_editing_and_export(qtbot, open
     save(qtbot, window)
     assert message_of(window.service.flows.load(window.current.flow_id)) == "new"
     assert notices(window) == ""
+
+
+def test_an_open_flow_that_a_restored_backup_lacks_becomes_unsaved_and_can_be_saved(qtbot, window, tmp_path):
+    service = window.service
+    backup.back_up(service.db, tmp_path / "before.db")
+    flow = window.open_flow(service.flows.create("Later", read_graph(chain("Hello"))))
+    folder, bench = flow.folder, debugger_of(window).bench
+    bench.pins.put("log0", {"pinned": 1})
+    qtbot.waitUntil(lambda: BesideFlow(service.db, "pins").all(flow.flow_id) != {})
+    backup.restore(tmp_path / "before.db", service.db.folder)
+    qtbot.waitUntil(lambda: badge_shows(window))
+    save(qtbot, window)
+    assert message_of(service.flows.load(service.flows.get("Later").id)) == "Hello"
+    qtbot.waitUntil(lambda: BesideFlow(service.db, "pins").all(flow.flow_id) == {"log0": {"pinned": 1}})
+    assert flow.folder == folder

@@ -68,6 +68,7 @@ class Bench(QObject):
         document.selection_changed.connect(self._follow_selection)
         document.changed.connect(self.changed)
         workspace.saved.connect(self._follow_save)
+        workspace.state_changed.connect(self._follow_loss)
         workspace.closed.connect(self._close)
         window.ended.connect(self._end)
         self._show_flags()
@@ -232,6 +233,10 @@ class Bench(QObject):
                 self.window.library.write(lambda flows: flows.set_folder(flow_id, folder))
         self._claim_runs()
         self._store()
+
+    def _follow_loss(self) -> None:
+        if self._flow_id and self.workspace.flow_id is None:
+            self._flow_id, self._stored_pins = None, {}
 
     def _claim_runs(self) -> None:
         flow_id, runs = self._flow_id, self._unclaimed
