@@ -2,11 +2,14 @@
 
 import html
 import re
+from collections.abc import Callable
 from urllib.parse import quote
 
 from flowstudio.expressions import Absent
+from flowstudio.graph.fields import Kind
 
 _SEPARATOR = re.compile(r"[/\\]")
+_VALUE_BEGINS_A_NAME = re.compile(r"\{\{(?>.*?\}\})[^/\\]", re.DOTALL)  # as in {{ input.id }}.txt
 
 
 class UnsafeText(ValueError):
@@ -30,12 +33,12 @@ def escape_url_part(text: str, before: str) -> str:
     return quote(text, safe=":" if before.endswith("://") else "", errors="replace")
 
 
-def is_lone_value(source: str) -> bool:
-    return source.count("{{") == 1 and source.lstrip().startswith("{{") and source.rstrip().endswith("}}")
-
-
 def escape_html_part(text: str, before: str) -> str:
     return html.escape(text)
+
+
+def _no_plain_name(text: str) -> UnsafeText:
+    return UnsafeText(f"{text[:80]!r} is not a plain file name, so it could leave its folder.")
 
 
 def escape_path_part(text: str, before: str) -> str:
@@ -47,5 +50,22 @@ def escape_path_part(text: str, before: str) -> str:
         raise UnsafeText(f"{_value_after(before)} is missing, so the path would name another file.")
     only_dots = text and not (_SEPARATOR.split(before)[-1] + text).strip(". ")
     if only_dots or _SEPARATOR.search(text) or "\0" in text:
-        raise UnsafeText(f"{text[:80]!r} is not a plain file name, so it could leave its folder.")
+        raise _no_plain_name(text)
     return text
+
+
+def _escape_name_part(text: str, before: str) -> str:
+    if not before and ".." in _SEPARATOR.split(text):
+        raise _no_plain_name(text)
+    return escape_path_part(text, before)
+
+
+def escaping(source: str, kind: Kind) -> tuple[str, Callable[[str, str], str] | None]:
+    """The template as it is to be compiled, and what each of its values goes through."""
+    trimmed = source.strip()
+    if kind is Kind.URL:
+        return trimmed, escape_url_part
+    if kind is Kind.PATH:
+        return trimmed, _escape_name_part if _VALUE_BEGINS_A_NAME.match(trimmed) else escape_path_part
+    is_lone_value = source.count("{{") == 1 and trimmed.startswith("{{") and trimmed.endswith("}}")
+    return source, escape_html_part if kind is Kind.HTML and not is_lone_value else None

@@ -8,13 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from flowstudio.engine.data import SCALARS, Scope, abridged, copy_data
-from flowstudio.engine.escapes import (
-    UnsafeText,
-    escape_html_part,
-    escape_path_part,
-    escape_url_part,
-    is_lone_value,
-)
+from flowstudio.engine.escapes import UnsafeText, escaping
 from flowstudio.expressions import (
     ExpressionError,
     compile_condition,
@@ -31,9 +25,9 @@ Resolver = Callable[[Scope], Any]
 
 _COMPILERS: dict[Kind, Callable[[str], Resolver]] = {
     Kind.TEXT: compile_text,
-    Kind.URL: lambda source: compile_text(source.strip(), escape_url_part),
-    Kind.HTML: lambda source: compile_text(source, None if is_lone_value(source) else escape_html_part),
-    Kind.PATH: lambda source: compile_text(source.strip(), escape_path_part),
+    Kind.URL: lambda source: compile_text(*escaping(source, Kind.URL)),
+    Kind.HTML: lambda source: compile_text(*escaping(source, Kind.HTML)),
+    Kind.PATH: lambda source: compile_text(*escaping(source, Kind.PATH)),
     Kind.DATA: compile_template,
     Kind.EXPRESSION: compile_value,
     Kind.EXPRESSIONS: compile_value,

@@ -145,6 +145,14 @@ async def test_a_block_receives_its_fields_resolved_by_kind(probe, tmp_path):
 @pytest.mark.parametrize("name", ["../x", "..", "a/b", "a\\b", "/etc", "\0"])
 async def test_an_interpolated_name_cannot_leave_its_folder(probe, name):
     assert (await probe(name, path="out/{{ input }}/file")).error.field == "path"
+    assert (await probe(name, path="./{{ input }}.txt")).error.field == "path"
+
+
+@pytest.mark.parametrize("name", ["../x", "a/../../x", "..\\x"])
+async def test_a_value_that_begins_a_name_cannot_climb_though_a_base_may(probe, name):
+    assert "not a plain file name" in (await probe(name, path="{{ input }}.txt")).error.message
+    for base in ("{{ input }}", "{{ input }}/{{ 1 }}.txt", "{{ input + '.txt' }}"):
+        assert (await probe(name, path=base)).error is None
 
 
 @pytest.mark.parametrize(

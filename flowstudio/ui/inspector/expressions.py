@@ -6,13 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QFileDialog
 
-from flowstudio.engine.escapes import (
-    UnsafeText,
-    escape_html_part,
-    escape_path_part,
-    escape_url_part,
-    is_lone_value,
-)
+from flowstudio.engine.escapes import UnsafeText, escaping
 from flowstudio.expressions import ExpressionError, check_expression, check_template, references, values_seen
 from flowstudio.expressions.preview import preview
 from flowstudio.graph.fields import TEMPLATE_KINDS, Kind, Mark
@@ -27,7 +21,6 @@ from flowstudio.ui.inspector.scalars import Key, TextEditor
 from flowstudio.ui.inspector.slots import Slot
 from flowstudio.ui.widgets import file_dialog
 
-_ESCAPES = {Kind.URL: escape_url_part, Kind.PATH: escape_path_part}
 # Whoever tests a value, or gives it a fallback, expects that it may be missing.
 _MINDS_MISSING = re.compile(r"[?!]|\|\||&&|==")
 
@@ -108,11 +101,7 @@ class SourceEditor(TextEditor):
             ):
                 return f"The last run had no {root}.{keys[0]} here, so there is no preview.", "hint"
         try:
-            escape = _ESCAPES.get(self.slot.kind)
-            if escape:
-                code = code.strip()
-            elif self.slot.kind is Kind.HTML and not is_lone_value(code):
-                escape = escape_html_part
+            code, escape = escaping(code, self.slot.kind)
             value = preview(code, scope, template=self.template, escape=escape)
             seen = (
                 {}
