@@ -1,11 +1,14 @@
 """The bar above the canvas: the flow's name and state, and the commands used most."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
+from flowstudio.ui.captions import CaptionFitter
 from flowstudio.ui.tabs import Tab
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import ElidedLabel, action_button, plain_label, plain_tooltip, row
+
+_LEAST_NAME = 40 * SPACE
 
 
 class Toolbar(QFrame):
@@ -16,6 +19,12 @@ class Toolbar(QFrame):
         self.setFixedHeight(12 * SPACE)
         self._name = ElidedLabel("", "title")
         self._place = ElidedLabel("", "muted")
+        # They take what the buttons leave: first the name, then the place, and neither more than it needs.
+        for label, stretch in ((self._name, 255), (self._place, 16)):
+            policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            policy.setHorizontalStretch(stretch)
+            label.setSizePolicy(policy)
+        CaptionFitter(self, _LEAST_NAME)
         self.badge = plain_label("Unsaved", "badge")
         self.badge.setObjectName("unsavedBadge")
         self.badge.setAccessibleName("Unsaved")
@@ -51,6 +60,9 @@ class Toolbar(QFrame):
     def show_tab(self, tab: Tab) -> None:
         self._name.setText(tab.name)
         self._place.setText(_place(tab))
+        for label in (self._name, self._place):
+            label.ensurePolished()
+            label.setMaximumWidth(label.sizeHint().width())
         self._place.setToolTip(plain_tooltip(str(tab.file or "")))
         self.badge.setVisible(tab.unsaved)
 

@@ -4,7 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QFrame, QLabel, QScrollArea, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFormLayout, QFrame, QLabel, QScrollArea, QWidget
 
 from flowstudio.graph.fields import field_caption
 from flowstudio.service.debug.locating import Cause
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # A server's whole error page would take seconds to lay out.
 MAX_MESSAGE = 2_000
 MAX_CAUSES = 10
+_SIDE_BY_SIDE = 80 * SPACE
 
 
 def go_to_failure(debugger: "Debugger", bench: Bench) -> None:
@@ -64,6 +66,17 @@ class ErrorView(QScrollArea):
             page = QWidget()
             page.setLayout(column(*(_card(bench, cause) for cause in causes[:MAX_CAUSES]), None))
             self.setWidget(page)
+            self._turn_headings()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._turn_headings()
+
+    def _turn_headings(self) -> None:
+        """In a narrow panel the button goes below its heading."""
+        ways = QBoxLayout.Direction
+        for heading in self.findChildren(QBoxLayout, "heading"):
+            heading.setDirection(ways.TopToBottom if self.width() < _SIDE_BY_SIDE else ways.LeftToRight)
 
 
 def _card(bench: Bench, cause: Cause) -> QWidget:
@@ -75,12 +88,13 @@ def _card(bench: Bench, cause: Cause) -> QWidget:
     title += f" in the subflow “{found.flow}”" if found and found.flow else ""
     items = items_text(directory, cause.node_id, error.iterations)
     heading = row(_text(f"{title} failed" + (f" on {items}" if items else ""), "strong"))
+    heading.setObjectName("heading")
     heading.setStretch(0, 1)
     if cause.node_id:
         go = text_button(
             "Go to the field" if error.field else "Go to the node", lambda: go_to_cause(bench, cause)
         )
-        heading.addWidget(go, 0, Qt.AlignmentFlag.AlignTop)
+        heading.addWidget(go, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft)
     facts = QFormLayout(horizontalSpacing=3 * SPACE, verticalSpacing=SPACE)
     seen = "\n".join(f"{path} = {brief(value, 200)}" for path, value in (error.values or {}).items())
     item = brief(error.iterations[-1].item, 200) if error.iterations and error.iterations[-1].item else ""

@@ -4,10 +4,10 @@ import functools
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from flowstudio.store.questions import pending_approvals
+from flowstudio.ui.captions import CaptionFitter
 from flowstudio.ui.debug.details import Details
 from flowstudio.ui.debug.flag_editing import can_pin
 from flowstudio.ui.debug.loop_picker import LoopPicker
@@ -90,20 +90,6 @@ class RunPanel(Page):
         widest = f"{len(timeline):,} / {len(timeline):,}".translate(str.maketrans("123456789", "0" * 9))
         self._count.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + SPACE)
         self.loops.show_run(run)
-        self._fit_offers()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_offers()
-
-    def _fit_offers(self) -> None:
-        """Where room is short, buttons keep only their icons. Their tooltips name them."""
-        style = Qt.ToolButtonStyle
-        captioned = [button for name, button in self._offers.items() if name not in _ROLES]
-        for each in (style.ToolButtonTextBesideIcon, style.ToolButtonIconOnly):
-            for button in captioned:
-                button.setToolButtonStyle(each)
-            if self._head.sizeHint().width() + _LEAST_DETAIL <= self.width():
-                break
 
     def _build_head(self) -> QWidget:
         commands = self.debugger.commands
@@ -120,7 +106,8 @@ class RunPanel(Page):
         ]
         self._skip = text_button("Skip the wait", self._skip_wait)
         self._skip.setToolTip(plain_tooltip("Pins this node's output, so that test runs pass it"))
-        head = self._head = bar()
+        head = bar()
+        CaptionFitter(head, _LEAST_DETAIL)
         head.setFixedHeight(10 * SPACE)
         parts = (
             self._icon,

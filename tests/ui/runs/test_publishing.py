@@ -1,6 +1,7 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from flowstudio.graph import edits
 from flowstudio.service.debug.flow_tests import record_test
@@ -155,3 +156,16 @@ def test_an_active_flow_that_cannot_run_is_shown_until_it_is_dealt_with(qtbot, o
         assert status(window) == "Active, but cannot run"
         trigger(window, "deactivate")
         qtbot.waitUntil(lambda name=name: name not in notices(window))
+
+
+@pytest.mark.parametrize("width", [1000, 1100, 1200, 1440])
+def test_a_long_name_and_status_cut_no_button_of_the_toolbar_short(qtbot, window, width):
+    flow = open_flow(window, GREETING)
+    window.service.flows.rename(flow.flow_id, "Weekly note for the finance team, and for its auditors")
+    publish(qtbot, window)
+    set_message(flow, "Draft")
+    window.resize(width, 700)
+    qtbot.waitUntil(lambda: window.width() == width)
+    qtbot.wait(50)
+    buttons = [each for each in window.toolbar.findChildren(QToolButton) if each.isVisible()]
+    assert [each.text() for each in buttons if each.width() < each.sizeHint().width()] == []
