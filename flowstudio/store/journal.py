@@ -71,7 +71,9 @@ class StoredJournal:
         row = (self._run_id, self._owner, entry.place, described, text)
         try:
             # With nobody to share a commit, handing the row to a thread would cost as much as the commit.
-            if len(self._executing) > 1 or not self._db.writer.try_in_place(_APPEND, row):
+            # Joins have company within their own run: a recursion ends hundreds of them at once.
+            has_company = len(self._executing) > 1 or entry.kind == "join"
+            if has_company or not self._db.writer.try_in_place(_APPEND, row):
                 await self._db.append(_APPEND, row, self._loop)
         except StoreError as error:
             await self._insist(row, error)

@@ -152,7 +152,9 @@ async def test_named_subflows_may_refer_forwards_and_recurse(lab):
 )
 async def test_endless_recursion_is_stopped(lab, node):
     runner = lab.runner(lambda b: b.register_flow("again", {"nodes": [node]}), on_event=None)
-    assert "limit on recursion" in (await runner.run("again").get_result()).error.message
+    error = (await runner.run("again").get_result()).error
+    assert "limit on recursion" in error.message and len(error.message) < 150
+    assert str(error.to_dict()).count("'message'") < 200
 
 
 async def test_finish_ends_the_nearest_flow_or_the_one_with_its_tag(lab):

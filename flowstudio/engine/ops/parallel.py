@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from flowstudio.engine.calling import give_up_on
 from flowstudio.engine.data import MISSING, Scope, at_path, with_path
 from flowstudio.engine.errors import Suspend
-from flowstudio.engine.frames import Frame
+from flowstudio.engine.frames import Frame, calls_of
 from flowstudio.engine.journal import Outcome
 from flowstudio.engine.ops.base import BodyOp
 from flowstudio.engine.unwinds import Failure, Finish, Unwind, unwind_from_dict
@@ -63,8 +63,12 @@ class ParallelOp(BodyOp):
                 for path, value in end.writes:
                     walk.scope = with_path(walk.scope, path, value)
         if errors:
-            message = f"{len(errors)} of {len(self.assigns)} branches failed: {errors[0].message}"
-            message = errors[0].message if errors[0].kind == "parallel" else message
+            count, message = f"{len(errors)} of {len(self.assigns)} branches failed: ", errors[0].message
+            if errors[0].kind != "parallel" and count not in message:  # recursion would bury the cause
+                message = count + message
+            if len(set(calls := calls_of(walk.frame))) < len(calls):
+                # In a recursion, each level would otherwise store twice the errors of the one below.
+                errors = list({error.message: error for error in errors}.values())
             raise Failure(walk.error(self, "parallel", message, branch_errors=errors))
         for end in ends:
             if isinstance(end.unwinding, Finish) and end.unwinding.tag:

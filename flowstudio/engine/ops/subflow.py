@@ -76,5 +76,6 @@ class SubflowOp(BodyOp):
 
     def _failure(self, walk: Walk, cause: FlowError) -> Failure:
         which = f"The subflow {self.name!r}" if self.name else "The subflow"
-        message = cause.message if cause.kind == "subflow" else f"{which} failed: {cause.message}"
+        is_told = cause.kind == "subflow" or f"{which} failed: " in cause.message
+        message = cause.message if is_told else f"{which} failed: {cause.message}"
         return Failure(walk.error(self, "subflow", message, cause=cause))
