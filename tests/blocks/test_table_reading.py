@@ -317,3 +317,11 @@ async def test_a_table_of_text_without_a_title_keeps_its_first_line_as_the_heade
 @pytest.mark.parametrize("rest", ["Ada,cook\nBo,clean\nCy,walk\n", "Ada,none\nBo,1\nCy,2\n"])
 async def test_a_line_break_in_a_column_name_is_no_gap_under_a_title(read, rest):
     assert await read('Who,"What\nand where"\n' + rest) == await read("Who,What and where\n" + rest)
+
+
+async def test_cells_are_counted_before_a_file_is_parsed_and_without_its_header(read, monkeypatch):
+    monkeypatch.setattr("flowstudio.blocks.tables.grid.MAX_CELLS", 6)
+    assert len((await read("a,b\n" + "1,2\n" * 3))["rows"]) == 3
+    monkeypatch.delattr("flowstudio.blocks.tables.delimited._records")
+    with pytest.raises(BlockError, match="too large"):
+        await read("a,b\n" + "1,2\n" * 4)

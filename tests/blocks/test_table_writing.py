@@ -154,3 +154,8 @@ async def test_one_object_is_one_row_but_a_whole_result_is_not(round_trip):
     assert await round_trip({"name": "Bo", "tags": []}, FORMS[0]) == [{"name": "Bo", "tags": "[]"}]
     with pytest.raises(BlockError, match="Expected a list"):
         await round_trip({"rows": [{"n": 1}], "columns": ["n"]}, FORMS[0])
+
+
+async def test_one_object_counts_as_one_row(run_block):
+    written = await run_block("table.write", {"rows": "input", "path": "a.csv"}, {"a": 1, "b": 2, "c": 3})
+    assert written["count"] == 1

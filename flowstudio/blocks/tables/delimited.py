@@ -87,7 +87,8 @@ def read_delimited(text: str, separator: str, context: BlockContext) -> Grid:
     if declared := _SEPARATOR_LINE.match(text):
         separator, lines[0] = separator or declared[1], "\n"
     separator = separator or _sniff(lines)
-    check_size(cells=text.count(separator or "\n"))
+    if separator:  # each line has one cell more than it has separators; the header's do not count
+        check_size(cells=text.count(separator) + len(lines) - lines[0].count(separator) - 1)
     guarded = "'" in text or '="' in text
     early = enumerate(lines[:LINES_ABOVE_HEADER], 1)
     grid = Grid(spaced={line for line, written in early if separator and f"{separator} " in written})

@@ -91,11 +91,12 @@ def check_workbook(data: bytes, context: BlockContext) -> None:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise BlockError(_TOO_LARGE)
             for name in names:  # a quick count, which also proves each part's size and checksum
-                cells = 0
+                rows = cells = 0
                 for piece in (
                     _pieces(archive, name, b">", context) if name.endswith((".xml", ".rels")) else ()
                 ):
-                    check_size(cells=(cells := cells + piece.count(b"</c>")))
+                    rows, cells = rows + piece.count(b"</c></row>"), cells + piece.count(b"</c>")
+                    check_size(rows=rows - 1, cells=cells)
             text_sizes: list[int] = []
             for name in sorted(names, key=lambda name: "sharedstrings" not in name.lower()):
                 if "sharedstrings" in name.lower():

@@ -168,4 +168,4 @@ async def write(config: WriteConfig, context: BlockContext) -> dict[str, Any]:
         written = await append_file(context, path, data)
     else:
         written = describe(path, path)
-    return {**written, "count": len(config.rows)}
+    return {**written, "count": 1 if _is_one_row(config.rows) else len(config.rows)}
