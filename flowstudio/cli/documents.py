@@ -13,6 +13,7 @@ from flowstudio.graph.files import write_atomically
 from flowstudio.graph.issues import FlowValidationError, Issue, errors_in
 from flowstudio.graph.json_text import dump_json
 from flowstudio.graph.models import FlowGraph
+from flowstudio.graph.nesting import EditRefused, check_caps
 from flowstudio.graph.opening import MalformedConfig, Opened
 from flowstudio.graph.reading import dump_graph
 from flowstudio.graph.to_config import config_from_graph
@@ -53,7 +54,14 @@ def validate(ctx: click.Context, flow: str, as_json: bool) -> None:
 def _issues_in(opened: Opened) -> list[Issue]:
     if opened.document is not None:
         return validate_document(opened.document, None)
-    return validate_graph(opened.graph) if opened.config is None else validate_config(opened.config, None)
+    if opened.config is not None:
+        return validate_config(opened.config, None)
+    issues = validate_graph(opened.graph)
+    try:
+        check_caps(opened.graph)
+    except EditRefused as refusal:
+        return [*issues, Issue(level="warning", code="too-large", message=f"It cannot be saved. {refusal}")]
+    return issues
 
 
 def _report(issues: list[Issue]) -> dict[str, Any]:

@@ -39,6 +39,12 @@ def test_warnings_pass_validation_and_errors_fail_it():
     assert (failed.exit_code, report["valid"], report["issues"][0]["level"]) == (1, False, "error")
 
 
+def test_a_flow_too_large_to_save_gets_a_warning():
+    notes = (node(f"n{number}", "note") for number in range(500))
+    report = flowstudio("validate", written(document(node("t", "trigger"), *notes)))
+    assert report.exit_code == 0 and "cannot be saved. A flow or group holds at most 500" in report.stdout
+
+
 @pytest.mark.parametrize("bad_node", [{"jump": 1}, {"step": "greet", "input": "1 +"}])
 def test_issues_in_configs_and_documents_carry_their_path(bad_node):
     config = {"nodes": [{"step": "greet"}, bad_node]}
