@@ -1,6 +1,5 @@
 """The scene's items: one for each node, painted once and then cached."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -15,6 +14,7 @@ from flowstudio.ui.canvas.geometry import INLET_Y, PLUS_OFFSET, WORLD, clamp, ou
 from flowstudio.ui.canvas.inks import TEXT_ZOOM
 
 _MARGIN = 12  # room for ports, badges and the selection's glow
+REACH = PLUS_OFFSET + _MARGIN  # how far beyond its box a card paints, at most
 _NO_LOOK = Look()
 
 
@@ -32,10 +32,8 @@ Changed = Literal["content", "outlets", "box"]
 class NodeItem(QGraphicsRectItem):
     """A rect item, so that Qt asks no Python for its bounds in each frame."""
 
-    def __init__(self, node: FlowNode, repaint: Callable[[QRectF], None]) -> None:
+    def __init__(self, node: FlowNode) -> None:
         super().__init__()
-        # Qt forgets where an item was if a frame comes between its move and the scene's next update.
-        self._vacate: Callable[[QRectF], None] = lambda area: None
         self.node = node
         self.look = _NO_LOOK
         self.left = self.top = 0.0
@@ -45,7 +43,6 @@ class NodeItem(QGraphicsRectItem):
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self._take_shape(_shape_of(node))
         self.go_home()
-        self._vacate = repaint
 
     def show_node(self, node: FlowNode) -> Changed:
         before, self.node = self.node, node
@@ -68,16 +65,14 @@ class NodeItem(QGraphicsRectItem):
             self.update()
 
     def place(self, x: float, y: float) -> None:
-        self._vacate(self.sceneBoundingRect())
         self.left, self.top = x, y
         self.box = QRectF(x, y, self.width, self.height)
         self.setPos(x, y)
 
     def resize(self, width: float, height: float) -> None:
-        self._vacate(self.sceneBoundingRect())
         self.width, self.height = width, height
         self.box = QRectF(self.left, self.top, width, height)
-        right = PLUS_OFFSET + _MARGIN if self.outlet_y else _MARGIN
+        right = REACH if self.outlet_y else _MARGIN
         self.setRect(-_MARGIN, -_MARGIN, width + _MARGIN + right, height + 2 * _MARGIN)
 
     def go_home(self) -> None:

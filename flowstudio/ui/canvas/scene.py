@@ -1,6 +1,7 @@
 """The shown level of a document as items, reconciled by id so that an edit touches only what it changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
@@ -10,7 +11,7 @@ from flowstudio.graph.layout import ROW_GAP
 from flowstudio.graph.models import FlowGraph, nodes_by_id
 from flowstudio.ui.canvas.backdrop import Backdrop
 from flowstudio.ui.canvas.geometry import WORLD, bounds_of, padded, snapped
-from flowstudio.ui.canvas.items import NodeItem
+from flowstudio.ui.canvas.items import REACH, NodeItem
 from flowstudio.ui.canvas.tints import Tint, exclude_strangers, keep_unchanged, measure_tints, tints_of
 from flowstudio.ui.canvas.wires import Wire, WireLayer
 from flowstudio.ui.document import Document
@@ -78,6 +79,18 @@ class FlowScene(QGraphicsScene):
         if not area.isNull():
             self.update(padded(area, 2))
 
+    @contextmanager
+    def vacating(self, cards: Iterable[NodeItem]) -> Iterator[None]:
+        """Around a move. An update asked for before the move would cost a frame of its own."""
+        boxes = [card.box for card in cards]
+        yield
+        self._repaint_vacated(boxes)
+
+    def _repaint_vacated(self, boxes: list[QRectF]) -> None:
+        """Qt forgets where an item was if a frame comes between its move and the scene's next update."""
+        if boxes:
+            self.update(padded(bounds_of(boxes), REACH))
+
     def repaint_wires(self, wires: Iterable[Wire]) -> None:
         """Includes the handles and buttons of a selected wire."""
         self.repaint_area(bounds_of(padded(wire.box, 40) for wire in wires))
@@ -126,21 +139,23 @@ class FlowScene(QGraphicsScene):
             for removed in self._last_removed.values():
                 self.removeItem(removed)
         recast = bool(gone)
-        moved: set[NodeItem] = set()
+        moved: dict[NodeItem, QRectF] = {}  # with the box that each had
         reshaped: set[NodeItem] = set()
         for node_id, node in nodes.items():
             card = cards.get(node_id)
             if card is None:
                 card = spare.pop(node_id, None)
-                card = card if card and card.node is node else NodeItem(node, self.repaint_area)
-                cards[node_id] = card
+                cards[node_id] = card = card if card and card.node is node else NodeItem(node)
                 self.addItem(card)
                 recast = True
             elif card.node is not node:
-                changed = card.show_node(node)
-                if changed != "content":
-                    (moved if changed == "box" else reshaped).add(card)
-        return recast, moved, reshaped
+                box, changed = card.box, card.show_node(node)
+                if changed == "box":
+                    moved[card] = box
+                elif changed == "outlets":
+                    reshaped.add(card)
+        self._repaint_vacated(list(moved.values()))
+        return recast, set(moved), reshaped
 
     def _reconcile_tints(self, rearranged: bool) -> None:
         before = set(self.tints)

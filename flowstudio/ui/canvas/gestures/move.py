@@ -60,8 +60,9 @@ class Move(Gesture):
         self._guides = []
         x, y = (round(x), round(y)) if pointer.keys & Qt.KeyboardModifier.AltModifier else self._snap(x, y)
         if (x, y) != (self._grabbed.left, self._grabbed.top):
-            for card, (card_left, card_top) in self._origins.items():
-                card.place(card_left + x - left, card_top + y - top)
+            with self.scene.vacating(self._origins):
+                for card, (card_left, card_top) in self._origins.items():
+                    card.place(card_left + x - left, card_top + y - top)
             self.scene.follow_lifted_wires()
         if self._can_splice:
             self._splice = self.scene.wires.nearest(self._grabbed.box.center(), SPLICE_REACH)
@@ -82,9 +83,10 @@ class Move(Gesture):
 
     def clear_preview(self) -> None:
         self._repaint_hints()
-        for card in self._origins:
-            card.go_home()
-            card.setZValue(card.zValue() - 0.5)
+        with self.scene.vacating(self._origins):
+            for card in self._origins:
+                card.go_home()
+                card.setZValue(card.zValue() - 0.5)
         self.scene.follow_lifted_wires()
         self.scene.wires.put_down()
 

@@ -20,11 +20,15 @@ class Resize(Gesture):
     def drag(self, pointer: Pointer) -> None:
         width, height = size_of(self._note.node)
         offset = pointer.point - self.start.point
-        self._note.resize(*note_size(snapped(width + offset.x()), snapped(height + offset.y())))
+        self._resize(*note_size(snapped(width + offset.x()), snapped(height + offset.y())))
 
     def drop(self, pointer: Pointer) -> None:
         size = {"width": self._note.width, "height": self._note.height}
         self.document.edit("Resize note", lambda graph: edits.set_config(graph, self._note.node.id, size))
 
     def clear_preview(self) -> None:
-        self._note.resize(*size_of(self._note.node))
+        self._resize(*size_of(self._note.node))
+
+    def _resize(self, width: float, height: float) -> None:
+        with self.scene.vacating([self._note]):
+            self._note.resize(width, height)
