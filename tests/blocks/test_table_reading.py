@@ -279,6 +279,15 @@ async def test_a_workbook_that_cannot_be_read_faithfully_is_refused(run_block, t
     "text",
     [
         "Staff\nName\nAda\nBo\n",
+        "Branch,North\nName,City,Team\nAda,London,\nBo,,\nCy,Rome,Ops\nDi,Bonn,Sales\n",
+        "Branch,North,\nFruit,Taste,Shape\napple,sweet,round\nlime,sour,oval\n",
+        "Account,123\nPeriod,2026-01\nWho,Sum\nAda,1\nBo,2\n",
+        "Customer,Acme\nBranch,North\n\nWho,Sum\nAda,1\nBo,2\n",
+        "Report:,Staff list\nCreated:,2026-01-31\nName,City\nAda,London\nBo,Oslo\n",
+        "Branch,North,\nWritten by,Ann,\nName,City,Team\nAda,London,Sales\nBo,Oslo,Support\n",
+        "Staff list,North,\nName,City,Team\nAda,London,Sales\nBo,Oslo,Support\n",
+        "Report:,Staff list\nCreated:,2026-01-31\n\nName,City\nAda,London\nBo,Oslo\n",
+        "Staff list\nHead office\n\nemail\na@example.com\nb@example.com\n",
         "Staff\n\nemail\na@example.com\nb@example.com\n",
         "# Exported: 2026-01-31\n# Source: Acme\nWho\na@example.com\nb@example.com\n",
         "Staff, head office\nFirst name,City\nAda,London\nBo,Oslo\n",
@@ -305,6 +314,8 @@ async def test_what_may_be_a_title_over_a_table_of_text_is_not_taken_for_the_hea
         "Name,City\n\nAda,Kansas City\nBo,Oslo\n",
         "Name,Email\nAda,ask Bo\nBo,b@example.com\nCy,c@example.com\n",
         "Wanted\nname\nemail\ncity\n",
+        "Who,Score\nAda,3\nBo,absent\nCy,4\nDi,5\n",
+        "Region,2025,2026\nNorth,1,2\nSouth,n/a,n/a\nEast,3,4\nWest,5,6\n",
         "Setting,Choice\nName,Ada\nShade,red\n",
         "Fruit:\napple\nlime\n",
         'Fruit,Taste\napple,"sweet\nand crisp"\nlime,sour\nfig,sweet\n',
@@ -325,3 +336,16 @@ async def test_cells_are_counted_before_a_file_is_parsed_and_without_its_header(
     monkeypatch.delattr("flowstudio.blocks.tables.delimited._records")
     with pytest.raises(BlockError, match="too large"):
         await read("a,b\n" + "1,2\n" * 4)
+
+
+@pytest.mark.parametrize("first_remark", ["vip", ""])
+async def test_a_last_column_without_a_name_costs_a_table_of_text_no_rows(read, first_remark):
+    table = await read(f"Name,City,\nAda,London,{first_remark}\nBo,Oslo,new\nCy,Rome,vip\nDi,Bonn,new\n")
+    assert (table["columns"], len(table["rows"])) == (["Name", "City", "column 3"], 4)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+async def test_a_title_over_a_header_without_rows_gives_no_rows(read, separator, end):
+    table = await read(f"Sales report March\n\nOrder{separator}Customer{separator}Amount{end}")
+    assert (table["columns"], table["rows"]) == (["Order", "Customer", "Amount"], [])

@@ -43,7 +43,11 @@ def _sniff(lines: list[str]) -> str:
 
     best = max(SEPARATORS.values(), key=fit)
     count = fit(best)[0]
-    return best if count > 1 or (count and best in sample[0]) else ""
+    # An empty export may be no more than a title, an empty line and the header.
+    is_short = len(lines) <= LINES_ABOVE_HEADER
+    last_part = "".join(lines).rstrip().rpartition("\n\n")[2] if is_short else ""
+    ends_in_header = "\n" not in last_part and best in last_part and f"{best} " not in last_part
+    return best if count > 1 or (count and (best in sample[0] or ends_in_header)) else ""
 
 
 def _records(lines: list[str], separator: str, grid: Grid) -> Iterator[tuple[int, list[str]]]:

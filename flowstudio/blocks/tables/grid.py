@@ -1,7 +1,7 @@
 """A table as it lies in its file: rows of cells, and where among them the header is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from flowstudio.blocks.tables.headings import is_address, is_usual_heading
 from flowstudio.engine.host import BlockError
 
 LINES_ABOVE_HEADER = 30
+_TITLE_LINES = 6  # further down, an empty line more likely parts two groups of rows
 _FIGURE = re.compile(r"[-+(]?[$€£]?[0-9][0-9.,:/' T-]*[$€£%)]?")
 _REMARK = re.compile(r"^#|:$")
 _NO_VALUE = re.compile(r"n[./]?a\.?|nan|null|none|nil|tb[ad]|unknown|#.*|\W+", re.IGNORECASE)
@@ -91,27 +92,49 @@ def _patterned(cells: Cells) -> int:
     return figures(cells) + sum(is_address(str(cell)) for cell in cells)
 
 
-def _heads_better(cells: Cells, upper: Cells, below: list[Cells]) -> bool:
-    """For a table without figures: the row has usual column names, or a word where addresses follow."""
-    if not below or _patterned(cells) or _headings(upper):
-        return False
-    if _headings(cells) * 2 > filled(cells):
-        return all(_headings(row) < _headings(cells) for row in below)
+def _has_usual_names(cells: Cells) -> bool:
+    return _headings(cells) * 2 > filled(cells) and not _patterned(cells)
+
+
+def _heads_values(cells: Cells, below: list[Cells], count: Callable[[Cells], int], least: int) -> bool:
+    """Whether the row has a word atop a column of at least `least` values, all of which `count` counts."""
     columns = zip(cells, *below, strict=False)
-    words = [word for word, *rest in columns if _patterned(tuple(rest)) == filled(tuple(rest)) > 1]
-    return any(word and not _NO_VALUE.fullmatch(word) for word in words)
+    words = [word for word, *rest in columns if count(tuple(rest)) == filled(tuple(rest)) >= least]
+    return not count(cells) and any(word and not _NO_VALUE.fullmatch(word) for word in words)
 
 
 def _may_be_a_title(rows: list[Row], grid: Grid) -> bool:
-    """Whether the first row is set apart like a title, or the second, as wide, would head the rest better."""
-    if len(rows) < 3:
+    """Whether the first row is set apart like a title, or an early one would head the rest better."""
+    first, *rest = (row.cells for row in rows)
+    if not rest or first == rest[0] or _has_usual_names(first):
         return False
-    upper, lower, *below = (row.cells for row in rows)
-    if filled(lower) != filled(upper) or _patterned(lower) or _headings(upper) or upper == lower:
+    early = range(1, min(len(rows), _TITLE_LINES))
+    after_gaps = [at for at in early if grid.has_gap(rows[at - 1], rows[at])]
+    for at in early:
+        cells, below = rows[at].cells, rest[at:]
+        is_set_apart = at in (1, *after_gaps) or figures(first)
+        stands_out = all(_headings(row) < _headings(cells) for row in (first, *below))
+        if _has_usual_names(cells) and stands_out and (filled(cells) > 1 or (is_set_apart and below)):
+            return True
+        if is_set_apart and (at > 1 or not _headings(first)) and _heads_values(cells, below, _patterned, 2):
+            return True
+        if extent(first) < extent(cells) <= len(first) and not any(map(figures, (cells, *below))):
+            return True  # or else a header that lacks its last name
+    is_record = _patterned(rest[0]) and not _REMARK.search(str(rest[0][0]))
+    if len(rest) < 2 or filled(rest[0]) != filled(first) or is_record or _headings(first):
         return False
-    has_gap = grid.has_gap(rows[0], rows[1]) and not grid.has_gap(rows[1], rows[2])
-    is_label = str(upper[0]).endswith(":") and not str(upper[extent(upper) - 1]).endswith(":")
-    return has_gap or is_label or bool(re.match("#.*:", str(upper[0]))) or _heads_better(lower, upper, below)
+    is_label = str(first[0]).endswith(":") and not str(first[extent(first) - 1]).endswith(":")
+    return (1 in after_gaps and 2 not in after_gaps) or is_label or bool(re.match("#.*:", str(first[0])))
+
+
+def _follows_its_like(between: list[Row], row: Row, below: list[Cells], grid: Grid) -> bool:
+    """If rows like it were not the header, neither is this one. Among text, one more cell is no sign."""
+    is_text = not any(map(figures, below))
+    least = max(2, filled(row.cells) - is_text)
+    return not grid.has_gap(between[-1], row) and any(
+        filled(cells) >= least and not figures(cells) and not _REMARK.search(str(cells[0]))
+        for _, cells in (between if is_text else between[-1:])
+    )
 
 
 def find_header(grid: Grid, expected: set[str]) -> int:
@@ -119,14 +142,18 @@ def find_header(grid: Grid, expected: set[str]) -> int:
     rows, header = grid.rows, 0
     for index in range(1, min(len(rows), LINES_ABOVE_HEADER)):
         upper, lower = rows[header], rows[index]
+        below = [row.cells for row in rows[index + 1 : index + 50]]
         # Once rows as full as the header have begun, only a wider one can still prove it a title.
+        between = rows[header + 1 : index]
         under_way = any(
             filled(row.cells) >= filled(upper.cells) and not _REMARK.search(str(row.cells[0]))
-            for row in rows[header + 1 : index]
+            for row in between
         )
-        if under_way and filled(lower.cells) <= filled(upper.cells):
+        if under_way and (
+            filled(lower.cells) <= filled(upper.cells) or _follows_its_like(between, lower, below, grid)
+        ):
             continue
-        if _is_title(upper, lower, [row.cells for row in rows[index + 1 : index + 50]], grid):
+        if _is_title(upper, lower, below, grid):
             header = index
     both = _could_both_head([row.cells for row in rows[header : header + 50]])
     if both or _may_be_a_title(rows[header : header + 50], grid):
@@ -152,11 +179,9 @@ def find_header(grid: Grid, expected: set[str]) -> int:
 
 def _could_both_head(rows: list[Cells]) -> bool:
     """Whether the second row is as full as the first, and has a word wherever figures follow it."""
-    if len(rows) < 3 or figures(rows[1]) or not 1 < filled(rows[1]) == filled(rows[0]) or rows[0] == rows[1]:
+    if len(rows) < 3 or not 1 < filled(rows[1]) == filled(rows[0]) or rows[0] == rows[1]:
         return False
-    columns = zip(*rows[1:], strict=False)
-    words = [word for word, *below in columns if figures(tuple(below)) == filled(tuple(below)) > 0]
-    return any(word and not _NO_VALUE.fullmatch(word) for word in words)
+    return _heads_values(rows[1], rows[2:], figures, 1)
 
 
 def _is_data(cells: Cells, below: Cells) -> bool:
