@@ -14,6 +14,9 @@ class Iteration(NamedTuple):
     item: Any
 
 
+RECURSION_LIMIT = "the limit on recursion."
+
+
 @dataclass(frozen=True, kw_only=True)
 class FlowError:
     kind: ErrorKind
@@ -27,6 +30,11 @@ class FlowError:
     expression: str = ""
     values: dict[str, Any] | None = None  # what the expression read, by path
     iterations: tuple[Iteration, ...] = ()
+
+    @property
+    def is_runaway(self) -> bool:
+        """Each level of a recursion passes such an error on as it is, or they would bury it."""
+        return self.kind in ("parallel", "subflow") and self.message.endswith(RECURSION_LIMIT)
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON. A raised exception is left out, while a subflow's inner error stays, as `inner`."""

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from flowstudio.engine.calling import give_up_on
 from flowstudio.engine.data import MISSING, Scope, at_path, with_path
-from flowstudio.engine.errors import Suspend
-from flowstudio.engine.frames import Frame, calls_of
+from flowstudio.engine.errors import RECURSION_LIMIT, Suspend
+from flowstudio.engine.frames import Frame
 from flowstudio.engine.journal import Outcome
 from flowstudio.engine.ops.base import BodyOp
 from flowstudio.engine.unwinds import Failure, Finish, Unwind, unwind_from_dict
@@ -62,13 +62,11 @@ class ParallelOp(BodyOp):
             for end in ends:
                 for path, value in end.writes:
                     walk.scope = with_path(walk.scope, path, value)
+        if errors and all(error.is_runaway for error in errors):
+            raise Failure(walk.error(self, "parallel", errors[0].message, branch_errors=errors[:1]))
         if errors:
-            count, message = f"{len(errors)} of {len(self.assigns)} branches failed: ", errors[0].message
-            if errors[0].kind != "parallel" and count not in message:  # recursion would bury the cause
-                message = count + message
-            if len(set(calls := calls_of(walk.frame))) < len(calls):
-                # In a recursion, each level would otherwise store twice the errors of the one below.
-                errors = list({error.message: error for error in errors}.values())
+            message = f"{len(errors)} of {len(self.assigns)} branches failed: {errors[0].message}"
+            message = errors[0].message if errors[0].kind == "parallel" else message
             raise Failure(walk.error(self, "parallel", message, branch_errors=errors))
         for end in ends:
             if isinstance(end.unwinding, Finish) and end.unwinding.tag:
@@ -85,7 +83,7 @@ class ParallelOp(BodyOp):
         }
         if walk.is_branch and (run.overgrown or run.live_branches + len(branches) > MAX_LIVE_BRANCHES):
             run.overgrown = True
-            message = f"More than {MAX_LIVE_BRANCHES:,} branches would run at once, the limit on recursion."
+            message = f"More than {MAX_LIVE_BRANCHES:,} branches would run at once, {RECURSION_LIMIT}"
             raise Failure(walk.error(self, "parallel", message))
         tasks = {asyncio.create_task(branch.go()): label for label, branch in branches.items()}
         walk.branches = list(branches.values())

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from flowstudio.engine.errors import FlowError
+from flowstudio.engine.errors import RECURSION_LIMIT, FlowError
 from flowstudio.engine.frames import Frame, calls_of
 from flowstudio.engine.ops.base import BodyOp
 from flowstudio.engine.resolve import FieldError, compile_field
@@ -47,7 +47,7 @@ class SubflowOp(BodyOp):
         calls = calls_of(walk.frame)
         if len(calls) >= MAX_SUBFLOW_DEPTH or (walk.run.too_deep >= MAX_TIMES_TOO_DEEP and self.id in calls):
             walk.run.too_deep += 1
-            message = f"Subflows are nested more than {MAX_SUBFLOW_DEPTH} deep, the limit on recursion."
+            message = f"Subflows are nested more than {MAX_SUBFLOW_DEPTH} deep, {RECURSION_LIMIT}"
             raise Failure(walk.error(self, "subflow", message))
         if not self.inline and self.name not in walk.run.flows:
             raise Failure(walk.error(self, "subflow", f"There is no flow named {self.name!r}.", field="flow"))
@@ -76,6 +76,6 @@ class SubflowOp(BodyOp):
 
     def _failure(self, walk: Walk, cause: FlowError) -> Failure:
         which = f"The subflow {self.name!r}" if self.name else "The subflow"
-        is_told = cause.kind == "subflow" or f"{which} failed: " in cause.message
+        is_told = cause.kind == "subflow" or cause.is_runaway
         message = cause.message if is_told else f"{which} failed: {cause.message}"
         return Failure(walk.error(self, "subflow", message, cause=cause))
