@@ -39,16 +39,10 @@ def slip_in_expression(source: str, roots: frozenset[str], *, yes_or_no: bool) -
     """For an expression that has a fault. A test is never read as text, which would always be true."""
     source = source.strip()
     if _PART.search(source) and check_template(source, roots) is None:
-        readings = {"Drop the braces": _as_code(source)}
+        readings = {} if _has_quoted_part(source) else {"Drop the braces": _as_code(source)}
         if not yes_or_no and len(_PART.sub(".", source)) > 1:
             readings["Make it text"] = _as_text(source)
-        # A part between quotes would parse as code too, but no longer be read.
-        reads = len(references(source, True))
-        meant = {
-            title: each
-            for title, each in readings.items()
-            if check_expression(each, roots) is None and len(references(each)) >= reads
-        }
+        meant = {title: each for title, each in readings.items() if check_expression(each, roots) is None}
         return Slip("This field is an expression, so it takes no {{ }}.", meant)
     if not yes_or_no and _WORDS.fullmatch(source):
         first = re.split(r"\W", source)[0]
@@ -68,6 +62,12 @@ def slip_of_root(source: str, template: bool, roots: frozenset[str], homes: Mapp
     if not path or (check_template if template else check_expression)(meant, roots):
         return None
     return Slip(f"Write {path}, with its root.", {f"Use {path}": meant})
+
+
+def _has_quoted_part(template: str) -> bool:
+    """Without its braces, such a part would be mere letters."""
+    reading, not_reading = (len(references(_PART.sub(stand_in, template))) for stand_in in ("(input)", "(0)"))
+    return reading - not_reading < len(_PART.findall(template))
 
 
 def _as_code(template: str) -> str:

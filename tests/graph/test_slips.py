@@ -59,6 +59,7 @@ def offered(graph, read):
         ("{{ input.n }} > 100", ["input.n > 100"]),
         ('{{ input.n || 1 }} == "paid"', ['(input.n || 1) == "paid"']),
         ('{{ input.n }} == "{{ input.m }}"', []),
+        ('{{ input.a }} > 1 && input.s == "{{ input.b }}"', []),
         ("{{ input.n }} is large", []),
         ("approved", []),
     ],
