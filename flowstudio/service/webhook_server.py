@@ -149,7 +149,13 @@ def _form(data: bytes, charset: str | None) -> dict[str, Any]:
 
     def text(part: str) -> str:
         raw = part.encode("latin-1")
-        return raw.decode(charset or ("cp1252" if raw.decode(errors="ignore").isascii() else "utf-8"))
+        try:
+            return raw.decode(charset or "utf-8")
+        except UnicodeDecodeError as error:
+            is_cut_off_utf8 = error.reason == "unexpected end of data" and not raw[: error.start].isascii()
+            if charset or is_cut_off_utf8:
+                raise
+        return raw.decode("cp1252")
 
     pairs = parse_qsl(data.decode("latin-1"), keep_blank_values=True, encoding="latin-1")  # byte for byte
     return _fields(MultiDict((text(name), text(value)) for name, value in pairs))

@@ -222,11 +222,11 @@ async def test_a_form_with_a_broken_part_is_the_senders_fault(hook, client, line
 @pytest.mark.parametrize("charset", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("declared", [True, False])
 async def test_a_form_reads_the_same_in_either_encoding(service, hook, client, charset, declared):
-    fields = {"Straße": "Zoë + 5 €", "empty": ""}
+    fields = {"Straße": "Zoë + 5 € „groß“", "empty": ""}
     escaped = urlencode(fields, encoding=charset)
     kind = "application/x-www-form-urlencoded" + f"; charset={charset}" * declared
     url = URL(f"{await hook()}?{escaped}", encoded=True)
-    for data in (escaped.encode(), "Straße=Zoë+%2B+5+€&empty\n".encode(charset)):
+    for data in (escaped.encode(), "Straße=Zoë+%2B+5+€+„groß“&empty\n".encode(charset)):
         async with client.post(url, data=data, headers={**SIGNED, "Content-Type": kind}) as response:
             received = service.runs.start_of((await response.json())["run_id"]).input
         assert received["body"] == received["query"] == fields
