@@ -150,12 +150,16 @@ class FlowStore:
 
     def folder_of(self, flow_id: str) -> Path:
         """What the flow's relative paths are relative to."""
-        if chosen := self._db.value("SELECT folder FROM flows WHERE id = ?", (flow_id,)):
-            return Path(chosen)
+        if chosen := self.chosen_folder(flow_id):
+            return chosen
         own = own_folder(self._db.folder, flow_id)
         with explained(own):
             own.mkdir(parents=True, exist_ok=True)
         return own
+
+    def chosen_folder(self, flow_id: str) -> Path | None:
+        chosen = self._db.value("SELECT folder FROM flows WHERE id = ?", (flow_id,))
+        return Path(chosen) if chosen else None
 
     def set_folder(self, flow_id: str, folder: Path | None) -> None:
         self._update(flow_id, "folder = ?", folder and str(folder.absolute()))

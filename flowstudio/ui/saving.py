@@ -217,7 +217,9 @@ class Saver:
         flow = library.read(lambda flows: flows.find(flow_id), None)
         if flow is None:
             if isinstance(tab, Workspace) and not library.read(lambda flows: flows.exists(flow_id), True):
-                self._turn_unsaved(tab)
+                tab.turn_unsaved()  # a backup from before it was made has been restored
+                text = f"“{tab.name}” is no longer in your library. Save it to keep it."
+                self._window.toast(text, tone="warning")
             return
         tab.name, tab.trusted = flow.name, flow.trusted
         if isinstance(tab, Workspace) and flow.head != tab.revision and not tab.unsaved:
@@ -229,10 +231,3 @@ class Saver:
                 tab.revision = flow.head
                 tab.document.mark_saved(graph)
         tab.state_changed.emit()
-
-    def _turn_unsaved(self, tab: Workspace) -> None:
-        """A backup from before the flow was made has been restored."""
-        tab.test_folder, tab.flow_id, tab.revision = tab.folder, None, None
-        tab.document.mark_saved(FlowGraph())
-        tab.state_changed.emit()
-        self._window.toast(f"“{tab.name}” is no longer in your library. Save it to keep it.", tone="warning")

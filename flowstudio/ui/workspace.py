@@ -57,6 +57,9 @@ class Workspace(Tab):
         self._has_inspector = False
         self.document.changed.connect(self._note_change)
         self.document.saved_changed.connect(self._note_change)
+        self._chosen_folder: Path | None = None  # as last seen, since a restore may take the flow away
+        self.state_changed.connect(self._note_folder)
+        self._note_folder()
 
     @property
     def unsaved(self) -> bool:
@@ -91,6 +94,13 @@ class Workspace(Tab):
         from flowstudio.service.credentials import without_half_typed
 
         return without_half_typed(self.document.censored)
+
+    def turn_unsaved(self) -> None:
+        """For a flow that has gone from the library. Its relative paths keep their meaning."""
+        self.test_folder = self._chosen_folder or self.folder
+        self.flow_id = self.revision = None
+        self.document.mark_saved(FlowGraph())
+        self.state_changed.emit()
 
     def activate(self) -> None:
         if not self.is_built:
@@ -141,6 +151,11 @@ class Workspace(Tab):
         self.setLayout(column(self.banners, self.canvas, gap=0))
         self.setFocusProxy(self.canvas)
         self._fill_beside()
+
+    def _note_folder(self) -> None:
+        flow_id = self.flow_id or ""
+        if flow_id and self._library.read(lambda flows: flows.exists(flow_id), False):
+            self._chosen_folder = self._library.read(lambda flows: flows.chosen_folder(flow_id), None)
 
     def _note_change(self) -> None:
         unsaved = self.document.unsaved

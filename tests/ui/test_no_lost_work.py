@@ -250,10 +250,12 @@ def test_a_damaged_database_at_start_still_allows_editing_and_export(qtbot, open
     assert notices(window) == ""
 
 
-def test_an_open_flow_that_a_restored_backup_lacks_becomes_unsaved_and_can_be_saved(qtbot, window, tmp_path):
+@pytest.mark.parametrize("chose_a_folder", [False, True])
+def test_an_open_flow_that_a_restored_backup_lacks_becomes_unsaved(qtbot, window, tmp_path, chose_a_folder):
     service = window.service
     backup.back_up(service.db, tmp_path / "before.db")
-    flow = window.open_flow(service.flows.create("Later", read_graph(chain("Hello"))))
+    chosen = tmp_path if chose_a_folder else None
+    flow = window.open_flow(service.flows.create("Later", read_graph(chain("Hello")), chosen))
     folder, bench = flow.folder, debugger_of(window).bench
     bench.pins.put("log0", {"pinned": 1})
     qtbot.waitUntil(lambda: BesideFlow(service.db, "pins").all(flow.flow_id) != {})

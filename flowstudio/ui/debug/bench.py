@@ -90,7 +90,7 @@ class Bench(QObject):
     def folder(self) -> Path:
         if folder := self.workspace.folder:
             return folder
-        folder = self._db.folder / "files" / self.workspace.draft_id
+        folder = self._scratch_folder
         with explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
         self.workspace.test_folder = folder
@@ -182,6 +182,10 @@ class Bench(QObject):
         self._revealing = True
         document.reveal(node_id)
         self._revealing = False
+
+    @property
+    def _scratch_folder(self) -> Path:
+        return self._db.folder / "files" / self.workspace.draft_id
 
     @property
     def _key(self) -> str | None:
@@ -309,4 +313,4 @@ class Bench(QObject):
             self.run = None
         if self._flow_id is None and self.workspace.test_folder:
             with contextlib.suppress(OSError):  # it stays if a test run left files in it
-                self.workspace.test_folder.rmdir()
+                self._scratch_folder.rmdir()
