@@ -240,10 +240,13 @@ def take_over(sql: Connection, run_id: str, owner: str) -> bool:
     return bool(taken.rowcount)
 
 
-def lane_is_busy(sql: Connection, lane: str) -> bool:
-    return (
-        sql.execute("SELECT 1 FROM runs WHERE lane = ? AND ended_at IS NULL", (lane,)).fetchone() is not None
+def lane_is_busy(sql: Connection, lane: str, only_if_waiting: bool = False) -> bool:
+    """`only_if_waiting` passes over a run that can go on at once."""
+    query = (
+        "SELECT 1 FROM runs WHERE lane = ? AND ended_at IS NULL"
+        " AND (NOT ? OR status = 'queued' OR (status = 'waiting' AND coalesce(wake_at > ?, 1)))"
     )
+    return sql.execute(query, (lane, only_if_waiting, now_ms())).fetchone() is not None
 
 
 def backlog(sql: Connection, flow_id: str) -> int:

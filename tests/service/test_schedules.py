@@ -70,6 +70,23 @@ async def test_the_policy_for_overlap_decides_what_happens_while_a_run_is_unfini
     await until(lambda: service.runs.count(status="waiting") == len(statuses) - 1)
 
 
+@pytest.mark.parametrize(("missed", "runs"), [("once", 2), ("all", 4)])
+@pytest.mark.parametrize("waits", [HOUR, 10 * DAY], ids=["overdue", "still waiting"])
+async def test_a_run_that_only_the_stop_held_up_costs_no_catch_up(services, clock, missed, runs, waits):
+    clock.set("2027-06-01T02:00+02:00")
+    first = await services()
+    flow = chain(node("pause", "wait", ms=waits), sources=[{**NIGHTLY, "missed": missed}])
+    await publish(first, "nightly", flow)
+    clock.set("2027-06-01T02:30:01+02:00", first)
+    await settled(first, 1, "waiting")
+    await first.stop()
+
+    clock.jump(3 * DAY)
+    second = await services(own_triggers=False)
+    await handled(second)
+    assert second.runs.count() == (runs if waits == HOUR else 1)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="The zone comes from the registry there.")
 async def test_a_schedule_without_a_zone_follows_the_computer_to_another(services, effects, clock, request):
     request.addfinalizer(tzlocal.reload_localzone)

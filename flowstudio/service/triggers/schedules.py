@@ -34,6 +34,7 @@ class Schedules:
         self._deployments = deployments
         self._firing = asyncio.Lock()
         self._zone_read_at = now_ms()
+        self._began_at: int | None = None  # when this process first fired schedules
 
     async def fire_due(self) -> int | None:
         """Returns the next time at which one is due."""
@@ -52,6 +53,8 @@ class Schedules:
     def _fire_due(self) -> int | None:
         # The clock first, or a time that came after a publish could run the revision before it.
         now = now_ms()
+        self._began_at = self._began_at or now
+        missed_before = max(self._began_at, now - timetable.GRACE_MS)
         active = self._deployments.current()
         schedules = {
             (deployment.flow.id, timetable.identity(source)): (deployment, source)
@@ -70,8 +73,9 @@ class Schedules:
             before = stored.get(key, deployment.flow.published_at or now)
             times, until = timetable.advance(source, before, now)
             if until != stored.get(key):
+                late = next(timetable.times_after(source, before), now) < missed_before
                 fire = functools.partial(
-                    _fire, key=key, deployment=deployment, source=source, times=times, until=until
+                    _fire, key=key, deployment=deployment, source=source, times=times, until=until, late=late
                 )
                 self._db.write(fire, *(("runs", "due") if times else ()))
             coming.append(next(timetable.times_after(source, until), None))
@@ -79,11 +83,19 @@ class Schedules:
 
 
 def _fire(
-    sql: Connection, *, key: Key, deployment: Deployment, source: ScheduleSource, times: list[int], until: int
+    sql: Connection,
+    *,
+    key: Key,
+    deployment: Deployment,
+    source: ScheduleSource,
+    times: list[int],
+    until: int,
+    late: bool,
 ) -> None:
+    """A `late` time queues behind a run that is unfinished only because nothing was running."""
     sql.execute("REPLACE INTO schedules VALUES (?, ?, ?)", (*key, until))
     lane = None if source.overlap == "allow" else " ".join(key)
-    if times and lane and source.overlap == "skip" and run_states.lane_is_busy(sql, lane):
+    if times and lane and source.overlap == "skip" and run_states.lane_is_busy(sql, lane, late):
         log.warning("%s: a scheduled run is skipped, as the one before has not ended.", deployment.flow.name)
         return
     for time in times:
