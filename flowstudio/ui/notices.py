@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import Callback, IconLabel, column, icon_button, plain_label, row, text_button
+from flowstudio.ui.wording import clipped
 
 Tone = Literal["info", "success", "warning", "error"]
 
@@ -20,7 +21,7 @@ _ICONS = {
 }
 # A fault that repeats would otherwise bury the canvas.
 _MOST_TOASTS = 3
-_LONGEST_TEXT = 600
+_LONGEST_TEXT, _MOST_LINES = 600, 5
 
 
 class Message(QFrame):
@@ -28,9 +29,7 @@ class Message(QFrame):
         super().__init__()
         self.text, self.tone = text, tone
         self.setAccessibleName(text)
-        self.label = plain_label(
-            text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…", wrap=True
-        )
+        self.label = plain_label(clipped(text, _LONGEST_TEXT, _MOST_LINES), wrap=True)
         self.label.setMinimumWidth(20 * SPACE)  # or a long path would widen the window
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.buttons = {caption: text_button(caption, action) for caption, action in actions.items()}

@@ -8,6 +8,11 @@ def unmarked(description: str) -> str:
     return description.replace("`", "")
 
 
+def clipped(text: str, characters: int, lines: int) -> str:
+    kept = "".join(text[:characters].splitlines(keepends=True)[:lines])
+    return text if kept == text else kept.rstrip() + "…"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

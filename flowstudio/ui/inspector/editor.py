@@ -11,10 +11,11 @@ from flowstudio.ui.data.values import Path
 from flowstudio.ui.inspector.slots import Slot
 from flowstudio.ui.inspector.sources import InspectorSources
 from flowstudio.ui.widgets import column, plain_label, restyle
+from flowstudio.ui.wording import clipped
 
 UNSET: Any = object()
 # A message that quotes a huge value would push the rest of the form out of sight.
-MAX_NOTE = 400
+MAX_NOTE, MAX_NOTE_LINES = 400, 8
 
 
 class FormContext:
@@ -87,7 +88,7 @@ def note_label(text: str = "", tone: str = "hint") -> QLabel:
 
 
 def set_note(label: QLabel, text: str, tone: str) -> None:
-    text = text if len(text) <= MAX_NOTE else text[:MAX_NOTE] + "…"
+    text = clipped(text, MAX_NOTE, MAX_NOTE_LINES)
     # A label wraps only between words, so a long address needs places to break.
     label.setText(re.sub(r"\S{36,}", lambda word: "\u200b".join(word[0]), text))
     restyle(label, "note", tone)

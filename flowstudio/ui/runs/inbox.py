@@ -16,7 +16,7 @@ from flowstudio.ui.rows import Row, RowList
 from flowstudio.ui.runs.watching import Watch
 from flowstudio.ui.theme import SPACE
 from flowstudio.ui.widgets import EmptyState, column, icon_button, plain_label, row, text_button
-from flowstudio.ui.wording import when
+from flowstudio.ui.wording import clipped, when
 
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
@@ -27,6 +27,8 @@ MOST_LISTED = 200
 GUARD_MS = 600
 _ROW_HEIGHT = 11 * SPACE
 _ROWS_IN_VIEW = 5
+# A longer question goes into a box that scrolls, or it would push the buttons off the screen.
+_HEADING_CHARACTERS, _HEADING_LINES = 120, 3
 
 
 def _origin(approval: Approval) -> str:
@@ -75,6 +77,8 @@ class Inbox(QWidget):
         self.data.search.hide()
         self._text = QPlainTextEdit(readOnly=True)
         self._text.setAccessibleName("Details")
+        self._whole_question = QPlainTextEdit(readOnly=True)
+        self._whole_question.setAccessibleName("The whole question")
         self._nothing = QWidget()
         self._details = QStackedWidget()
         for page in (self.data, self._text, self._nothing):
@@ -86,8 +90,15 @@ class Inbox(QWidget):
         heading = row(self._question, column(inspect, None), gap=1)
         heading.setStretchFactor(self._question, 1)
         layout = column(
-            heading, self._facts, self._details, self.comment, row(self.reject, self.approve), margins=(2, 2)
+            heading,
+            self._facts,
+            self._whole_question,
+            self._details,
+            self.comment,
+            row(self.reject, self.approve),
+            margins=(2, 2),
         )
+        layout.setStretchFactor(self._whole_question, 1)
         layout.setStretchFactor(self._details, 1)
         card = QFrame()
         card.setProperty("role", "card")
@@ -133,7 +144,10 @@ class Inbox(QWidget):
             self._comments[before.id] = self.comment.text()
         self.comment.setText(self._comments.pop(approval.id, "") if approval else "")
         if approval is not None:
-            set_note(self._question, approval.title, "")
+            heading = clipped(approval.title, _HEADING_CHARACTERS, _HEADING_LINES)
+            set_note(self._question, heading, "")
+            self._whole_question.setPlainText(approval.title)
+            self._whole_question.setVisible(heading != approval.title)
             set_note(self._facts, f"{_origin(approval)}\nTimes out {when(approval.deadline)}", "")
             self._show_details(approval.details)
 

@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.service.support import chain, node
 from tests.ui.driving import click_row, press, press_in_toast, titles, toasts, words_in
@@ -85,3 +86,16 @@ def test_a_new_approval_is_announced_however_many_wait(qtbot, window, service, o
     qtbot.waitUntil(lambda: "needs approval" in toasts(window))
     service.start_run(ASKING, {"id": 4}, name="Late")
     qtbot.waitUntil(lambda: "Late needs approval" in toasts(window))
+
+
+@pytest.mark.parametrize("text", ["line\n" * 80 + "end", "word " * 300 + "end"], ids=["lines", "words"])
+def test_a_long_question_can_be_read_whole_and_leaves_the_buttons_in_view(
+    qtbot, window, service, finish, text
+):
+    finish(service.start_run(chain(node("ask", "approval", question=text))).get_result())
+    inbox = window.sidebar.show_page("approvals")
+    qtbot.waitUntil(inbox.approve.isVisible)
+    qtbot.wait(50)
+    assert window.minimumSizeHint().height() < 700
+    shown = [box.toPlainText() for box in inbox.findChildren(QPlainTextEdit) if box.isVisible()]
+    assert shown == [service.approvals()[0].title]
