@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable, Coroutine
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
@@ -173,6 +174,8 @@ def prune(days: float | None, count: int | None, megabytes: float | None) -> Non
 
     Unfinished runs always stay.
     """
+    if math.isnan((days or 0) + (megabytes or 0)):  # it passes every test of a range
+        raise click.UsageError("A limit must be a number.")
 
     async def work(service: Service) -> None:
         given = {"days": days, "runs": count, "megabytes": megabytes}
@@ -201,7 +204,8 @@ def emit(event: str, given: str | None, key: str, database: str | None) -> None:
             say(f"Started {counted(len(delivered.started), 'run')} and woke {delivered.woken}.")
             _say_if_nothing_runs(site)
         else:
-            say(f"No active flow or waiting run listens for {event}.")
+            kept = " It is kept for a run that has begun and comes to wait for it." if key.strip() else ""
+            say(f"No active flow or waiting run listens for {event}.{kept}")
 
     _with_site(database, work)
 

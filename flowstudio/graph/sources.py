@@ -144,7 +144,9 @@ class WebhookSource(Value):
 class FolderSource(Value):
     type: Literal["folder"] = "folder"
     path: Annotated[str, Mark.FOLDER, Mark.ESSENTIAL] = Field("", title="Folder", examples=["inbox"])
-    pattern: str = Field("", description="Empty means every file.", examples=["*.csv"])
+    pattern: str = Field(
+        "", description="Empty means every file. Put `;` between several.", examples=["*.csv"]
+    )
     quiet: Annotated[Duration, Mark.ADVANCED] = Field(
         2000, title="Complete after", description="How long a file must stay unchanged."
     )

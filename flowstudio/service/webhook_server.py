@@ -27,7 +27,7 @@ MAX_FORM_FIELDS = 1_000
 BODY_SECONDS = 60
 
 TOKEN_HEADER = "X-Webhook-Token"
-_SECRET_HEADER_WORDS = ("auth", "cookie", "token", "secret", "api-key", "apikey", "password")
+_SECRET_HEADER_WORDS = ("auth", "cookie", "token", "secret", "api-key", "apikey", "password", "credential")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -117,6 +117,7 @@ def test_a_waiting_run_is_rejected_or_cancelled_once(saved_as):
         "outcome": "rejected",
         "comment": "no",
     }
+    assert "must be a number" in flowstudio("prune", "--days", "nan", code=2).stderr
     assert "Removed 2 runs" in flowstudio("prune", "--runs", "0").stdout
 
 

@@ -77,6 +77,9 @@ async def test_files_are_not_handled_again_when_their_folder_has_been_away(servi
     [
         ("a.xlsx", "*.csv; *.xlsx", True),
         ("anything", "", True),
+        ("a.csv", "*.csv, *.txt", True),
+        ("a.txt", "*.csv *.txt", True),
+        ("a.csv", "Smith, *.csv", False),
         ("~$a.xlsx", "*.xlsx", False),
         (".a.csv", "*.csv", False),
         ("a.csv.crdownload", "", False),

@@ -8,6 +8,7 @@ import asyncio
 import fnmatch
 import logging
 import os
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -36,10 +37,14 @@ class Sighting:
     since: float  # on the monotonic clock, in seconds
 
 
+_LIKE_A_SEMICOLON = re.compile(r"(\*\.\w+)[,\s]+(?=\*)")  # as in "*.csv, *.txt"
+
+
 def matches(name: str, pattern: str) -> bool:
     """Ignores case. Several patterns may be given, with `;` between them."""
     name = name.lower()
-    patterns = [part.strip() for part in pattern.lower().split(";") if part.strip()] or ["*"]
+    parts = _LIKE_A_SEMICOLON.sub(r"\1;", pattern.lower()).split(";")
+    patterns = [part.strip() for part in parts if part.strip()] or ["*"]
     hiding = [rule for rule in _UNFINISHED if fnmatch.fnmatchcase(name, rule)]
     return any(
         fnmatch.fnmatchcase(name, one) and all(fnmatch.fnmatchcase(one, rule) for rule in hiding)
