@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # The suite must never read or write the developer's real keychain.
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+# Nor may a `serve` that it starts put notifications on the desktop.
+os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"
 
 settings.register_profile(
     "seeded",

@@ -32,6 +32,7 @@ from flowstudio.engine.results import FlowResult
 from flowstudio.graph.reading import dump_graph
 from flowstudio.graph.sources import FolderSource, ScheduleSource, WebhookSource
 from flowstudio.service import timetable
+from flowstudio.service.notifications import WindowlessNotifier
 from flowstudio.service.service import Service
 from flowstudio.service.stored_run import StoredRun
 from flowstudio.service.triggers.webhooks import configured_address
@@ -222,6 +223,7 @@ def serve(host: str | None, port: int | None) -> None:
         if host is not None or port is not None:
             usual = configured_address(service.db)
             service.triggers.webhooks.address = (host or usual[0], usual[1] if port is None else port)
+        service.notifier = WindowlessNotifier()
         stop = asyncio.Event()
         with on_signals(lambda _: stop.set()):
             await service.start()

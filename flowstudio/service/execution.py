@@ -9,7 +9,8 @@ from flowstudio.engine.results import FlowResult, Snapshot
 from flowstudio.engine.setup import RunSetup
 from flowstudio.service.delivery import deliver, failure_of
 from flowstudio.service.events import RUN_FAILED
-from flowstudio.service.host import Notification, StoredHost, Surroundings
+from flowstudio.service.host import StoredHost, Surroundings
+from flowstudio.service.notifications import failure_notice
 from flowstudio.service.replies import reply_without_respond
 from flowstudio.service.stored_run import StoredRun
 from flowstudio.store import run_states
@@ -103,7 +104,7 @@ class Execution:
 
         await around.db.commit(end_and_tell, "runs", "approvals", "due")
         if unnoticed:
-            around.notify(Notification(f"{start.name or 'A flow'} failed", ending.message, is_failure=True))
+            around.notify(failure_notice(start.name, ending.message))
 
     @property
     def is_busy(self) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from sqlite3 import Connection as Sql
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from flowstudio.engine.context import BlockContext
 from flowstudio.engine.errors import Suspend
@@ -16,6 +16,7 @@ from flowstudio.engine.host import Answer, Connection, Host, Question, flow_log,
 from flowstudio.service.connections import Connections
 from flowstudio.service.delivery import deliver, event_from, queue_unless_circling
 from flowstudio.service.deployments import Deployments
+from flowstudio.service.notifications import Notification
 from flowstudio.service.replies import Reply
 from flowstudio.service.routine import RETRY_MS
 from flowstudio.service.side_runs import side_run_of
@@ -40,12 +41,6 @@ _LOG = (
 )
 
 T = TypeVar("T")
-
-
-class Notification(NamedTuple):
-    title: str
-    message: str
-    is_failure: bool = False
 
 
 @dataclass(kw_only=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flowstudio.engine.events import Listener
-from flowstudio.engine.host import flow_log, now_ms
+from flowstudio.engine.host import now_ms
 from flowstudio.engine.visits import Observer
 from flowstudio.graph.issues import FlowValidationError, Issue
 from flowstudio.graph.known import Known
@@ -21,7 +21,8 @@ from flowstudio.service.delivery import Delivered, deliver
 from flowstudio.service.deployments import Deployments, blockers, gather, sources_of
 from flowstudio.service.events import Event
 from flowstudio.service.executor import Executor
-from flowstudio.service.host import Notification, Surroundings
+from flowstudio.service.host import Surroundings
+from flowstudio.service.notifications import Notification, log_notification
 from flowstudio.service.stored_run import StoredRun, Watchers, WrapJournal
 from flowstudio.service.triggers import webhooks
 from flowstudio.service.triggers.ownership import Triggers
@@ -48,7 +49,7 @@ class Service:
         self.runs = RunStore(self.db)
         self.connections = Connections(self.db)
         # Shows a desktop notification, where there is a desktop.
-        self.notifier: Callable[[Notification], object] = lambda note: flow_log.info("%s: %s", *note[:2])
+        self.notifier: Callable[[Notification], object] = log_notification
         self.deployments = Deployments(self.flows, lambda: self.db.setting("flows_version"))
         around = Surroundings(
             db=self.db, deployments=self.deployments, connections=self.connections, notify=self._notify

@@ -11,7 +11,7 @@ from flowstudio.store.errors import StoreError
 from flowstudio.store.flows import FlowRow, FlowStore
 from flowstudio.ui.callers import confirm_if_called
 from flowstudio.ui.rows import Row, RowList, action_bar, matches
-from flowstudio.ui.widgets import EmptyState, column, icon_button, row, search_field
+from flowstudio.ui.widgets import EmptyState, ask, column, icon_button, row, search_field
 from flowstudio.ui.wording import when
 
 if TYPE_CHECKING:
@@ -155,4 +155,12 @@ class FlowList(QWidget):
         def delete() -> None:
             window.library.write(lambda flows: flows.delete(flow.key), deleted)
 
-        confirm_if_called(window, flow.key, "Delete", delete)
+        def ask_if_active() -> None:
+            stored = window.library.read(lambda flows: flows.find(flow.key), None)
+            if stored is None or stored.active_revision is None:
+                delete()
+            else:
+                text = "It is active, and its triggers will stop. Runs that have begun go on."
+                ask(window, f"Delete “{flow.title}”?", text, {"Cancel": None, "Delete": delete})
+
+        confirm_if_called(window, flow.key, "Delete", ask_if_active)

@@ -68,5 +68,5 @@ class NotifyConfig(ActionConfig):
     keywords=("notify", "alert", "toast", "popup"),
 )
 async def notify(config: NotifyConfig, context: BlockContext) -> None:
-    """Shows a notification on this computer. Without a window, it goes to the log."""
+    """Shows a notification on this computer. `serve` needs `notify-send` for that, and also logs it."""
     await context.host.notify(shorten(config.title, 100) or "Flow Studio", config.message[:1000])

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowstudio.engine.host import now_ms
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+def _is_held(path: Path) -> bool:
+    if lock := try_lock(path):
+        lock.release()
+    return lock is None
+
+
 class Triggers:
     def __init__(self, around: Surroundings, on_owned: Callable[[], None]) -> None:
         self.webhooks = Webhooks(around)
@@ -31,6 +38,8 @@ class Triggers:
         self._on_owned = on_owned
         self._lock_file = around.db.folder / "triggers.lock"
         self._lock: BaseFileLock | None = None
+        self._standby_file = around.db.folder / "standby.lock"  # held by one who waits to take over
+        self._standby: BaseFileLock | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._problems: dict[str, str] | None = None
         self._folders = Folders(around.db, around.deployments, around.connections.mask, self._files_changed)
@@ -49,9 +58,10 @@ class Triggers:
 
     def have_an_owner(self) -> bool:
         """In any process."""
-        if lock := try_lock(self._lock_file):
-            lock.release()
-        return lock is None
+        return _is_held(self._lock_file)
+
+    def have_a_standby(self) -> bool:
+        return _is_held(self._standby_file)
 
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -72,14 +82,22 @@ class Triggers:
         if self._lock:
             self._lock.release()
             self._lock = None
+        self._stand_down()
+
+    def _stand_down(self) -> None:
+        if self._standby:
+            self._standby.release()
+            self._standby = None
 
     async def _claim(self) -> int | None:
         if self.owned:
             return None
         with explained(self._db.folder):
             self._lock = await asyncio.to_thread(try_lock, self._lock_file)
-        if not self.owned:
-            return now_ms() + PEER_CHECK_MS
+            if not self.owned:
+                self._standby = self._standby or await asyncio.to_thread(try_lock, self._standby_file)
+                return now_ms() + PEER_CHECK_MS
+        self._stand_down()
         self._on_owned()
         try:
             await self.webhooks.refresh()  # so that a caller of `start` can send at once

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 
 from flowstudio.engine.host import now_ms
-from flowstudio.service.host import Notification
+from flowstudio.service.notifications import Notification, failure_notice
 from flowstudio.store.questions import Approval, pending_approvals
+from flowstudio.store.runs import RunRow
 from flowstudio.ui.debug.feature import debugger_of
 from flowstudio.ui.runs.desktop import Desktop
 from flowstudio.ui.runs.watching import Watch
@@ -26,9 +27,9 @@ class Attention(QObject):
         super().__init__(window)
         self._window, self._desktop = window, desktop
         self._posted: dict[str, str] = {}
-        self._announced_until = now_ms()
+        self._announced_until = self._failures_known_until = now_ms()
         self._runs_seen_at: int = window.session.get("runsSeenAt", 0)
-        self._failures = Watch(window, self, {"runs"}, self._count_failures, self._mark_failures)
+        self._failures = Watch(window, self, {"runs"}, self._read_failures, self._show_failures)
         for watch in (
             self._failures,
             Watch(window, self, {"flows", "triggers"}, self._read_problems, self._show_problems),
@@ -65,13 +66,18 @@ class Attention(QObject):
         actions = {"Open": lambda: self._window.open_flow(flow_id)} if flow_id else None
         self._window.notices.post(f"problem {flow_id}", text, "error", actions)
 
-    def _count_failures(self) -> int:
-        failed = self._window.service.runs.list(status="failed", test=False, limit=_COUNTED)
-        return sum((run.ended_at or 0) > self._runs_seen_at for run in failed)
+    def _read_failures(self) -> list[RunRow]:
+        return self._window.service.runs.list(status="failed", test=False, limit=_COUNTED)
 
-    def _mark_failures(self, count: int) -> None:
-        self._window.sidebar.set_count("runs", count)
+    def _show_failures(self, failed: list[RunRow]) -> None:
+        window, known_until = self._window, self._failures_known_until
+        window.sidebar.set_count("runs", sum((run.ended_at or 0) > self._runs_seen_at for run in failed))
         self._note_page()
+        self._failures_known_until = max([known_until, *(run.ended_at or 0 for run in failed)])
+        if not window.service.triggers.owned:  # triggered runs then fail in another process
+            for run in reversed(failed):
+                if run.cause != "manual" and (run.ended_at or 0) > known_until:
+                    self._desktop.notify(failure_notice(run.name, run.message), relayed=True)
 
     def _note_page(self) -> None:
         window = self._window

@@ -1,13 +1,18 @@
 """The app outside its window: notifications, the tray, and what closing would stop."""
 
-import html
-import shutil
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QProcess, QTimer
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
-from flowstudio.service.host import Notification
+from flowstudio.service.notifications import (
+    LONGEST_MESSAGE,
+    MOST_AT_ONCE,
+    QUIET_MS,
+    Notification,
+    find_sender,
+    send,
+)
 from flowstudio.store.flows import FlowRow
 from flowstudio.ui.widgets import Callback, ask
 from flowstudio.ui.wording import counted
@@ -15,10 +20,6 @@ from flowstudio.ui.wording import counted
 if TYPE_CHECKING:
     from flowstudio.ui.window import MainWindow
 
-# A flow that fails every second would otherwise cover the screen in notifications.
-MOST_AT_ONCE = 3
-QUIET_MS = 20_000
-_LONGEST_MESSAGE = 300
 _NAMES_SHOWN = 6
 
 
@@ -40,14 +41,15 @@ class Desktop(QObject):
         window.add_close_guard(self._ask_before_closing)
         window.ended.connect(self._leave_tray)
 
-    def notify(self, notification: Notification, page: str = "runs") -> None:
+    def notify(self, notification: Notification, page: str = "runs", *, relayed: bool = False) -> None:
+        """`relayed` if it is from another process, which has used the desktop's sender already."""
         if self._window.has_ended:
             return
         if not self._burst.isActive():
             self._burst.start()
         self._arrived += 1
         if self._arrived <= MOST_AT_ONCE:
-            self._show(notification, page)
+            self._show(notification, page, relayed)
         else:
             self._held = notification
 
@@ -59,13 +61,12 @@ class Desktop(QObject):
             self._arrived = MOST_AT_ONCE
             self._burst.start()
 
-    def _show(self, notification: Notification, page: str) -> None:
-        title, message = notification.title[:_LONGEST_MESSAGE], notification.message[:_LONGEST_MESSAGE]
+    def _show(self, notification: Notification, page: str, relayed: bool = False) -> None:
+        title, message = notification.title[:LONGEST_MESSAGE], notification.message[:LONGEST_MESSAGE]
         self._page = page
-        if sender := shutil.which("notify-send"):
-            # It reads the message as markup, and backslashes as escapes.
-            body = html.escape(message, quote=False).replace("\\", "\\\\")
-            QProcess.startDetached(sender, ["--app-name=Flow Studio", "--", title, body])
+        if sender := find_sender():
+            if not relayed:
+                send(sender, notification)
         elif has_tray() and QSystemTrayIcon.supportsMessages():
             self._enter_tray().showMessage(title, message, self._window.windowIcon())
         # A desktop may hide or drop notifications without saying so.
@@ -86,7 +87,7 @@ class Desktop(QObject):
 
     def _what_stops(self) -> str:
         service = self._window.service
-        if not service.triggers.owned:  # another process has the triggers, and takes over the runs
+        if not service.triggers.owned or service.triggers.have_a_standby():  # another process goes on
             return ""
         parts = [_stopping(active)] if (active := service.flows.active()) else []
         going = ("queued", "running", "waiting")

@@ -1,5 +1,6 @@
 import pytest
 
+from flowstudio.service import notifications
 from flowstudio.ui.runs import desktop
 
 
@@ -7,7 +8,7 @@ from flowstudio.ui.runs import desktop
 def no_real_desktop(monkeypatch):
     monkeypatch.setenv("FLOWSTUDIO_WEBHOOK_PORT", "0")
     monkeypatch.setattr(desktop, "has_tray", lambda: False)
-    monkeypatch.setattr(desktop.shutil, "which", lambda name: None)
+    monkeypatch.setattr(notifications.shutil, "which", lambda name: None)
 
 
 @pytest.fixture

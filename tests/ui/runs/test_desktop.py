@@ -4,10 +4,11 @@ import sys
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QSystemTrayIcon
 
-from flowstudio.service.host import Notification
+from flowstudio.service import notifications
+from flowstudio.service.notifications import Notification
 from flowstudio.ui.runs import desktop
 from tests.service.support import chain, node, publish
-from tests.ui.driving import press, press_in_toast, question, toasts, words_in
+from tests.ui.driving import click_row, press, press_in_toast, question, toasts, trigger, words_in
 from tests.ui.runs.support import mark_on
 
 FAILING = chain(node("stop", "fail", message="Out of stock"), event_types=["order"])
@@ -42,7 +43,7 @@ def test_the_notify_block_reaches_the_desktop_as_plain_text(
         f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv[1:], open({str(heard)!r}, 'w'))\n"
     )
     sender.chmod(0o700)
-    monkeypatch.setattr(desktop.shutil, "which", lambda name: str(sender))
+    monkeypatch.setattr(notifications.shutil, "which", lambda name: str(sender))
     finish(
         service.start_run(chain(node("tell", "notify", title="-u low", message="<b>1 & 2</b>"))).get_result()
     )
@@ -100,3 +101,31 @@ def test_flows_keep_running_in_the_tray(qtbot, window, service, finish, active, 
     press(question(window), "Keep running in the tray")
     tray.contextMenu().actions()[-1].trigger()
     assert window.has_ended
+
+
+def test_closing_asks_nothing_while_another_process_stands_by(window, open_window, active):
+    open_window()
+    window.close()
+    assert window.has_ended
+
+
+def test_a_failure_in_the_process_that_has_the_triggers_is_told_here_too(
+    qtbot, window, open_window, finish, active
+):
+    second = open_window()
+    finish(second.service.emit("order"))
+    qtbot.waitUntil(lambda: toasts(second) == toasts(window) == "Stock failed: Out of stock")
+
+
+def test_a_message_of_many_lines_makes_a_toast_of_few(window):
+    window.service.notifier(Notification("Failed", "x\n" * 80))
+    assert window.toasts.shown[0].height() < 150
+
+
+def test_deleting_an_active_flow_asks_first(qtbot, window, service, active):
+    flows = window.sidebar.show_page("flows")
+    click_row(flows.list, 0)
+    trigger(window, "deleteListed")
+    assert "its triggers will stop" in words_in(question(window)) and service.flows.active()
+    press(question(window), "Delete")
+    qtbot.waitUntil(lambda: not service.flows.active())
