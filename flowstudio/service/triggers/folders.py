@@ -29,15 +29,13 @@ log = logging.getLogger(__name__)
 _UNFINISHED = (".*", "~$*", "*~", "*.part", "*.partial", "*.crdownload", "*.download", "*.tmp", "thumbs.db")
 _LOOK_AGAIN_MS = 250
 _WATCH_AGAIN_SECONDS = 2
+_LIKE_A_SEMICOLON = re.compile(r"(\*\.\w+)[,\s]+(?=\*)")  # as in "*.csv, *.txt"
 
 
 @dataclass(frozen=True)
 class Sighting:
     stamp: str
     since: float  # on the monotonic clock, in seconds
-
-
-_LIKE_A_SEMICOLON = re.compile(r"(\*\.\w+)[,\s]+(?=\*)")  # as in "*.csv, *.txt"
 
 
 def matches(name: str, pattern: str) -> bool:
