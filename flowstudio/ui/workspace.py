@@ -22,6 +22,9 @@ from flowstudio.ui.widgets import column
 if TYPE_CHECKING:
     from flowstudio.ui.inspector.inspector import Inspector
 
+# A flow that opens under the pointer is painted first.
+_AFTER_A_FRAME_MS = 100
+
 
 class Workspace(Tab):
     """Its widgets are built when it is first shown, so that reopening many tabs costs little."""
@@ -110,7 +113,7 @@ class Workspace(Tab):
     def enterEvent(self, event: QEnterEvent) -> None:
         """Builds the inspector while the pointer is still on its way, so that the first click need not."""
         if self.is_built and not self._has_inspector:
-            QTimer.singleShot(0, self, lambda: self.inspector)
+            QTimer.singleShot(_AFTER_A_FRAME_MS, self, lambda: self.inspector)
 
     def show_beside(self, widget: QWidget | None) -> None:
         """Puts `widget` in the inspector's place, or with None brings the inspector back."""
